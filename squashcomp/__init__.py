@@ -1,0 +1,3 @@
+"""A lossless compressor for numeric data."""
+
+__version__ = "1.0.0"

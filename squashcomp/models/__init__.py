@@ -1,0 +1,1 @@
+"""The compiled adaptive models, which code grids of integers."""

@@ -1,0 +1,1 @@
+"""A typed array ⇄ grids of integers: decimals, lattices, dictionaries, float bits."""
