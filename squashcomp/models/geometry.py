@@ -1,0 +1,102 @@
+"""How a plane is read: as rows, each of which may look back at a few earlier rows.
+
+A *picture* has rows that are alike, and each looks at its neighbours in every dimension. *Channels*
+are long rows with a character of their own, and each names the earlier rows that help it. A series
+is one channel. The other columns of a table stand as given rows before the one that is coded.
+"""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.container.fields import FieldReader, FieldWriter
+from squashcomp.errors import require
+from squashcomp.models.frame import Frame, Ints
+from squashcomp.models.gamma_code import code_list
+from squashcomp.rangecoder.compiled import Stream
+
+MAX_SLOTS = 8  # earlier rows that one row may look at
+MIN_WIDTH = 16  # shorter rows would be mostly padding
+MAX_PERIOD = 1 << 12
+MIN_PERIOD = 6  # shorter ones lie within every predictor's reach
+
+
+def turned_shape(shape: tuple[int, ...], turns: int) -> tuple[int, ...]:
+    """The shape without its trivial axes, and with the last `turns` moved to the front."""
+    kept = tuple(length for length in shape if length != 1) or (1,)
+    return kept[len(kept) - turns :] + kept[: len(kept) - turns]
+
+
+def _neighbour_lags(shape: tuple[int, ...]) -> list[int]:
+    """Rows above, then the three facing rows of the slice before, and of the volume before."""
+    steps = [math.prod(shape[axis:-1]) for axis in range(len(shape) - 2, 0, -1)][:2]
+    if not steps:
+        return [1, 2, 3, 4]
+    lags = [1, 2] + [lag for step in steps for lag in (step, step + 1, step - 1)]
+    return lags if len(steps) == 2 else [*lags, 2 * steps[0], 3]
+
+
+@dataclass(frozen=True)
+class Geometry:
+    shape: tuple[int, ...]  # after turning
+    turns: int = 0
+    picture: bool = False
+    given: int = 0  # rows before the first coded one
+    period: int = 0  # of a cycle along the rows, or 0
+    # For channels: how far back each row's helpers lie, one row of lags for each. 0 means none.
+    helpers: Ints = field(default_factory=lambda: np.zeros((1, 0), np.int64))
+
+    @property
+    def width(self) -> int:
+        return self.shape[-1]
+
+    @property
+    def rows(self) -> int:
+        return math.prod(self.shape[:-1])
+
+    @cached_property
+    def lags(self) -> Ints:
+        """The helpers of every row, or one row that stands for all."""
+        if self.given:
+            return np.arange(1, self.given + 1, dtype=np.int64)[None]
+        return np.array([_neighbour_lags(self.shape)], np.int64) if self.picture else self.helpers
+
+    def arrange(self, array: NDArray[Any]) -> NDArray[Any]:
+        """A plane as a contiguous (rows, width) array."""
+        if self.turns:
+            array = array.reshape(-1, math.prod(self.shape[: self.turns])).T
+        return np.ascontiguousarray(array).reshape(self.rows, self.width)
+
+    def restore(self, rows: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+        """The inverse of `arrange`, as a view where that is possible."""
+        if self.turns:
+            rows = rows.reshape(math.prod(self.shape[: self.turns]), -1).T
+        return rows.reshape(shape)
+
+    def write(self, out: FieldWriter, stream: Stream) -> None:
+        slots = self.helpers.shape[1]
+        flat = len(self.shape) == 1
+        out.uint(flat | self.picture << 1 | bool(self.period) << 2 | slots << 3 | self.turns << 7)
+        if self.period:
+            out.uint(self.period)
+        if slots:
+            code_list(stream, self.helpers, slots)
+
+    @classmethod
+    def read(cls, fields: FieldReader, stream: Stream, frame: Frame) -> "Geometry":
+        packed = fields.uint()
+        flat, picture, slots, turns = packed & 1, bool(packed & 2), packed >> 3 & 15, packed >> 7
+        period = fields.uint(MAX_PERIOD, "a period") if packed & 4 else 0
+        shape = (frame.size,) if flat else frame.shape
+        require(turns < len(turned_shape(shape, 0)) and slots <= MAX_SLOTS, "a plane's geometry")
+        shape = turned_shape(shape, turns)
+        require(flat or (shape[-1] >= MIN_WIDTH and not frame.references), "a plane's width")
+        require(not period or MIN_PERIOD <= period <= shape[-1], "a period is out of range")
+        helpers = np.zeros((frame.size // shape[-1] if slots else 1, slots), np.int64)
+        if slots:
+            code_list(stream, helpers, slots)
+        return cls(shape, turns, picture, len(frame.references), period, helpers)

@@ -1,0 +1,73 @@
+"""Sets of weights as small integers.
+
+Each weight is the previous set's plus a whole number of steps, and a step is a power of two near
+3.5 standard errors, where a bit spent on precision saves a bit of residual. So the integers are
+z-scores of the change, mostly near zero, which is what the γ code is for. Weights are rounded from
+the last to the first, each making up for the rounding of those before.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from squashcomp.compiler.jit import helper
+from squashcomp.errors import require
+from squashcomp.models.frame import Floats, Ints
+from squashcomp.models.gram import best_weight
+from squashcomp.models.linear.predictor import LATEST
+
+_STEP_IN_STANDARD_ERRORS = 3.5
+_MAX_EXPONENT = 100
+_MAX_SCORE = 1 << 60
+_TOLERATED_OCTAVES = 1.25  # a step this far off is cheaper to keep than to change
+_DEAD_ZONE = 0.62  # rounding small scores to zero saves more than it loses
+
+
+class Coordinates(NamedTuple):
+    scores: Ints  # for each set and tap
+    changes: Ints  # of the steps' exponents: column 0 for all taps, then one for each
+    weights: Floats  # the encoder's latest set
+    exponents: Ints
+
+
+def _first_set(taps: int) -> Floats:
+    weights = np.zeros(taps)
+    weights[LATEST] = 1
+    return weights
+
+
+def blank_coordinates(sets: int, taps: int) -> Coordinates:
+    scores, changes = np.zeros((sets, taps), np.int64), np.zeros((sets, taps + 1), np.int64)
+    return Coordinates(scores, changes, _first_set(taps), np.zeros(taps, np.int64))
+
+
+@helper
+def quantise(factor: Floats, thinning: int, coordinates: Coordinates, index: int) -> None:
+    """Make set `index` from a factorised Gram matrix whose noise has unit variance."""
+    weights, exponents = coordinates.weights, coordinates.exponents
+    taps, changes = len(weights), coordinates.changes[index]
+    step = _STEP_IN_STANDARD_ERRORS / np.sqrt(thinning)
+    drift = 0.0
+    for tap in range(LATEST + 1, taps):
+        drift += np.log2(step / factor[tap, tap]) - exponents[tap]
+    changes[0] = min(max(round(drift / (taps - LATEST - 1)), -_MAX_EXPONENT), _MAX_EXPONENT)
+    for tap in range(taps - 1, -1, -1):
+        expected = exponents[tap] + changes[0]
+        wanted = min(max(np.log2(step / factor[tap, tap]), -_MAX_EXPONENT + 2), _MAX_EXPONENT - 2)
+        exponents[tap] = expected if abs(wanted - expected) < _TOLERATED_OCTAVES else round(wanted)
+        changes[tap + 1] = exponents[tap] - expected
+        size = math.ldexp(1.0, exponents[tap])
+        steps = (best_weight(factor, taps, tap, weights) - weights[tap]) / size
+        score = round(steps) if _DEAD_ZONE < abs(steps) < _MAX_SCORE else 0
+        coordinates.scores[index, tap] = score
+        weights[tap] += score * size
+
+
+def weights_from(scores: Ints, changes: Ints) -> Floats:
+    exponents = np.cumsum(changes[:, :1] + changes[:, 1:], axis=0)
+    in_range = exponents.min() >= -_MAX_EXPONENT and exponents.max() <= _MAX_EXPONENT
+    require(in_range, "a predictor's step is out of range")
+    moves = np.ldexp(scores.astype(np.float64), exponents.astype(np.int32))
+    moves[0] += _first_set(scores.shape[1])
+    return np.cumsum(moves, axis=0)
