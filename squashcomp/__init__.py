@@ -1,3 +1,49 @@
-"""A lossless compressor for numeric data."""
+"""A lossless compressor for numeric data.
+
+The public names are imported on first use, so that the command starts without numpy or numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from squashcomp.errors import CorruptDataError, InputError, SquashError, UnsupportedVersionError
+
+if TYPE_CHECKING:
+    from squashcomp.api import codelength, compress, decompress, open
+    from squashcomp.pipeline.slices import CompressedArray
+    from squashcomp.pipeline.writer import Writer
 
 __version__ = "1.0.0"
+
+__all__ = [
+    "CompressedArray",
+    "CorruptDataError",
+    "InputError",
+    "SquashError",
+    "UnsupportedVersionError",
+    "Writer",
+    "codelength",
+    "compress",
+    "decompress",
+    "open",
+]
+
+_HOMES = {
+    "CompressedArray": "squashcomp.pipeline.slices",
+    "Writer": "squashcomp.pipeline.writer",
+    "codelength": "squashcomp.api",
+    "compress": "squashcomp.api",
+    "decompress": "squashcomp.api",
+    "open": "squashcomp.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(_HOMES[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

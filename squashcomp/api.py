@@ -1,0 +1,100 @@
+"""The public functions."""
+
+import operator
+import os
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from squashcomp.container.fields import Buffer
+from squashcomp.container.source import Source
+from squashcomp.errors import InputError
+from squashcomp.formats.samples import to_array
+from squashcomp.pipeline.decoding import restore
+from squashcomp.pipeline.encoding import array_frames, file_frames
+from squashcomp.pipeline.methods import as_series
+from squashcomp.pipeline.options import make_options
+from squashcomp.pipeline.segments import array_segments, plain_array, require_integers, stored_order
+from squashcomp.pipeline.slices import CompressedArray
+
+if TYPE_CHECKING:
+    from squashcomp.codes.blocks import Codelength
+
+
+def compress(
+    data: NDArray[Any] | np.generic | Buffer,
+    *,
+    level: str = "default",
+    model: str = "auto",
+    threads: int | None = None,
+    dtype: DTypeLike | None = None,
+    channels: int | None = None,
+    **parameters: Any,
+) -> bytes:
+    """Compress an array, or the bytes of a file, without loss.
+
+    Args:
+        data: An ndarray, or bytes, which are recognised by content: .npy, WAV, delimited text,
+            headerless binary, or anything else.
+        level: "fast", "default" or "max".
+        model: "auto", or a named code: "plugin", "squashed", "bayes", "gamma" or "alpha0".
+        threads: How many blocks to code at once. The output does not depend on it.
+        dtype, channels: The type and row length of headerless bytes, if known.
+        parameters: For a named code: family, x0, n0, shape, mean, sigma, symmetric. Any left
+            out is chosen from the data and stored.
+    """
+    options = make_options(
+        level=level, model=model, threads=threads, dtype=dtype, channels=channels, **parameters
+    )
+    if isinstance(data, Buffer):
+        return b"".join(file_frames(Source(_flat_bytes(data)), options))
+    return b"".join(array_frames(plain_array(data), options))
+
+
+def decompress(
+    packed: Buffer, *, threads: int | None = None, max_bytes: int | None = None
+) -> NDArray[Any] | bytes:
+    """Restore what was compressed: an array with its dtype, shape and order, or bytes.
+
+    Raises `CorruptDataError` on any damage. Data that would restore to more than `max_bytes` is
+    refused before any of it is decoded.
+    """
+    return restore(_flat_bytes(packed), threads, max_bytes)
+
+
+def open(path: str | os.PathLike[str], *, threads: int | None = None) -> CompressedArray:
+    """A compressed array, .npy, WAV or raw recording, to be read by slices."""
+    return CompressedArray(path, threads=threads)
+
+
+def codelength(array: ArrayLike, *, model: str, **parameters: Any) -> "Codelength":
+    """The ideal and the real length of an integer array under a named code, in bits.
+
+    The code restarts at each block, just as in `compress`.
+    """
+    from squashcomp.codes.blocks import block_codelength
+
+    options = make_options(model=model, **parameters)
+    if options.request is None:
+        raise InputError("codelength needs a named code: for model auto, use len(compress(array))")
+    values, grid = stored_order(plain_array(np.asanyarray(array)))
+    require_integers(grid, options)
+    matrices = (
+        as_series(to_array(segment.data, segment.grid), segment.grid)[0]
+        for segment in array_segments(values, grid, options)
+        if segment.grid is not None
+    )
+    lengths = [block_codelength(matrix, options.request) for matrix in matrices]
+    if not lengths:
+        return block_codelength(np.empty((0, 1), values.dtype), options.request)
+    return reduce(operator.add, lengths)
+
+
+def _flat_bytes(data: Buffer) -> memoryview:
+    try:
+        view = memoryview(data)
+    except TypeError:
+        raise InputError(f"expected bytes, not {type(data).__name__}") from None
+    return view.cast("B") if view.c_contiguous and view.nbytes else memoryview(view.tobytes())

@@ -1,0 +1,114 @@
+"""A numpy dtype ⇄ stored fields. The usual ones take one byte, and nothing is evaluated."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from squashcomp.container.fields import FieldReader, FieldWriter
+from squashcomp.container.limits import MAX_DIMENSIONS, MAX_FIELDS, MAX_NESTING
+from squashcomp.errors import CorruptDataError, InputError, require
+
+SPELLED, SUBARRAY, RECORD, ALIGNED_RECORD, FIRST_COMMON = range(5)
+_WIDE = ("i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16")
+COMMON = ("|b1", "|i1", "|u1", *(order + name for order in "<>" for name in _WIDE))
+SPELLING = re.compile(rb"[<>|][fcmMSUV]\d{1,10}(\[([1-9]\d{0,9})?[a-zA-Z]{1,2}\])?")
+MAX_ITEM_BYTES = (1 << 31) - 1  # numpy's own limit
+
+
+def write_dtype(out: FieldWriter, dtype: np.dtype[Any], depth: int = 0) -> None:
+    if depth > MAX_NESTING or len(dtype.names or ()) > MAX_FIELDS:
+        raise InputError(f"a record may have {MAX_FIELDS} fields and nest {MAX_NESTING} deep")
+    if dtype.subdtype is not None:
+        out.uint(SUBARRAY)
+        write_dtype(out, dtype.base, depth + 1)
+        for number in (dtype.ndim, *dtype.shape):
+            out.uint(number)
+    elif dtype.names is not None:
+        _write_record(out, dtype, depth)
+    elif dtype.hasobject:
+        raise InputError(
+            f"dtype {dtype} holds references to objects, not values: convert the array to "
+            "numbers or fixed-width strings"
+        )
+    elif dtype.str in COMMON:
+        out.uint(FIRST_COMMON + COMMON.index(dtype.str))
+    elif SPELLING.fullmatch(dtype.str.encode()) and np.dtype(dtype.str) == dtype:
+        out.uint(SPELLED)
+        out.blob(dtype.str.encode())
+    else:
+        raise InputError(f"dtype {dtype} is not one of numpy's own: view the array as integers")
+
+
+def _write_record(out: FieldWriter, dtype: np.dtype[Any], depth: int) -> None:
+    assert dtype.names is not None and dtype.fields is not None
+    out.uint(ALIGNED_RECORD if dtype.isalignedstruct else RECORD)
+    out.uint(dtype.itemsize)
+    out.uint(len(dtype.names))
+    for name in dtype.names:
+        member, offset, *titles = dtype.fields[name]
+        if not all(isinstance(title, str) for title in titles):
+            raise InputError(f"the title of field {name!r} is not a string")
+        out.uint(2 * offset + len(titles))
+        for text in (name, *titles):
+            out.blob(text.encode(errors="surrogatepass"))
+        write_dtype(out, member, depth + 1)
+
+
+def read_dtype(fields: FieldReader) -> np.dtype[Any]:
+    try:
+        dtype = _read_member(fields, 0)
+    except (TypeError, ValueError, OverflowError):
+        raise CorruptDataError("corrupt data: the dtype makes no sense") from None
+    require(dtype.subdtype is None, "the dtype makes no sense")
+    return dtype
+
+
+def _read_member(fields: FieldReader, depth: int) -> np.dtype[Any]:
+    require(depth <= MAX_NESTING, "records are nested too deeply")
+    code = fields.uint(FIRST_COMMON + len(COMMON) - 1, "the dtype")
+    if code >= FIRST_COMMON:
+        return np.dtype(COMMON[code - FIRST_COMMON])
+    if code == SPELLED:
+        spelling = bytes(fields.blob())
+        require(SPELLING.fullmatch(spelling), "the dtype makes no sense")
+        return np.dtype(spelling.decode())
+    if code == SUBARRAY:
+        base = _read_member(fields, depth + 1)
+        dimensions = fields.uint(MAX_DIMENSIONS, "a field's number of dimensions")
+        return np.dtype((base, tuple(fields.uint(MAX_ITEM_BYTES) for _ in range(dimensions))))
+    record: Any = {"names": [], "titles": [], "offsets": [], "formats": []}
+    record["itemsize"] = fields.uint(MAX_ITEM_BYTES, "the size of a record")
+    for _ in range(fields.uint(MAX_FIELDS, "the number of fields")):
+        offset, titled = divmod(fields.uint(2 * record["itemsize"] + 1, "a field's offset"), 2)
+        record["offsets"].append(offset)
+        record["names"].append(_read_text(fields))
+        record["titles"].append(_read_text(fields) if titled else None)
+        record["formats"].append(_read_member(fields, depth + 1))
+        require(offset + record["formats"][-1].itemsize <= record["itemsize"], "a field overhangs")
+    dtype: np.dtype[Any] = np.dtype(record, align=code == ALIGNED_RECORD)
+    return dtype
+
+
+def _read_text(fields: FieldReader) -> str:
+    return str(fields.blob(), errors="surrogatepass")
+
+
+def check_dtype(dtype: np.dtype[Any]) -> None:
+    """Raise `InputError` for a dtype that could not be restored."""
+    write_dtype(FieldWriter(), dtype)
+
+
+@lru_cache(maxsize=64)
+def values_per_item(dtype: np.dtype[Any]) -> int:
+    """How many separate numbers a model may see in one item."""
+    if dtype.subdtype is not None:
+        return dtype.itemsize // max(1, dtype.base.itemsize) * values_per_item(dtype.base)
+    if dtype.names:
+        return sum(values_per_item(dtype[name]) for name in dtype.names)
+    if dtype.kind in "biufmM":
+        return max(1, dtype.itemsize // 8)
+    return {"c": max(2, dtype.itemsize // 8), "U": dtype.itemsize // 4}.get(
+        dtype.kind, dtype.itemsize
+    )

@@ -1,0 +1,114 @@
+"""Frames: the checksummed units that a stream is a sequence of.
+
+Every frame opens with the magic and the version. Wherever the magic occurs inside a body, as it
+does in an archive of compressed files, a zero is put after it. So a frame can be found by
+searching, with no trust in any length before it, and a nested stream is never taken for this one.
+"""
+
+import zlib
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
+from squashcomp.container.limits import MAX_FRAME_BYTES
+from squashcomp.container.source import READ_BYTES, Source
+from squashcomp.errors import CorruptDataError, UnsupportedVersionError, require
+
+MAGIC = b"\x89SQZ"
+VERSION = 1  # seven bits; the eighth makes the parity odd, which tells damage from a new version
+MARKER = MAGIC + bytes([VERSION])
+ESCAPED_MAGIC = MAGIC + b"\0"
+ESCAPED = 0x10  # added to the role where the body has escapes
+CHECKSUM_BYTES = 4
+MAX_OPENING_BYTES = len(MARKER) + 1 + 4  # marker, role, length
+MIN_FRAME_BYTES = len(MARKER) + 2 + CHECKSUM_BYTES
+
+
+class Role(IntEnum):
+    WHOLE = 0  # a stream of one block, all in this frame
+    HEAD = 1
+    BLOCK = 2
+    INDEX = 3
+    UNFINISHED = 4  # stands in for the head until a `Writer` is closed
+
+
+class Frame(NamedTuple):
+    role: Role
+    body: memoryview
+    size: int  # as stored, from the magic to the checksum
+    checksum: bytes
+
+
+def checksum(*buffers: Buffer) -> bytes:
+    crc = 0
+    for buffer in buffers:
+        crc = zlib.crc32(buffer, crc)
+    return crc.to_bytes(CHECKSUM_BYTES, "little")
+
+
+def pack_frame(role: Role, body: bytes) -> bytes:
+    escaped = body.replace(MAGIC, ESCAPED_MAGIC)
+    fields = FieldWriter()
+    fields.raw(MARKER)
+    fields.uint(role + ESCAPED * (len(escaped) > len(body)))
+    fields.uint(len(escaped))
+    opening = fields.getvalue()
+    return b"".join((opening, escaped, checksum(opening, escaped)))
+
+
+def read_frame(source: Source) -> Frame:
+    """Take the next frame. Nothing in its body is looked at before the checksum has matched."""
+    fields = FieldReader(source.peek(MAX_OPENING_BYTES))
+    require(fields.remaining == MAX_OPENING_BYTES, "the data is cut short")
+    require(fields.raw(len(MAGIC)) == MAGIC, "the magic is missing")
+    _check_version(fields.raw(1)[0])
+    tag = fields.raw(1)[0]
+    length = fields.uint(MAX_FRAME_BYTES, "the length")
+    end = fields.position + length
+    data = source.take(end + CHECKSUM_BYTES)
+    require(len(data) == end + CHECKSUM_BYTES, "the data is cut short")
+    stored = bytes(data[end:])
+    require(checksum(data[:end]) == stored, "the checksum does not match")
+    require(tag & ~ESCAPED <= max(Role), "the frame is of an unknown kind")
+    body = data[fields.position : end]
+    if tag & ESCAPED:
+        body = memoryview(bytes(body).replace(ESCAPED_MAGIC, MAGIC))
+    return Frame(Role(tag & ~ESCAPED), body, len(data), stored)
+
+
+def _check_version(byte: int) -> None:
+    if byte == VERSION:
+        return
+    version = byte & 0x7F
+    require(byte.bit_count() % 2 == 1 and version > VERSION, "the version is damaged")
+    raise UnsupportedVersionError(
+        f"the data is in format version {version}, and this release reads version {VERSION}: "
+        "upgrade squashcomp"
+    )
+
+
+def find_frames(source: Source) -> Iterator[tuple[int, Frame]]:
+    """Every intact frame with its position, whatever lies between them."""
+    for position, data in _split_at_markers(source):
+        try:
+            yield position, read_frame(Source(data))
+        except CorruptDataError:
+            continue
+
+
+def _split_at_markers(source: Source) -> Iterator[tuple[int, bytearray]]:
+    pending = bytearray()
+    while chunk := source.take(READ_BYTES):
+        searched = max(1, len(pending) - len(MARKER))
+        pending += chunk
+        while True:
+            end = pending.find(MARKER, searched)
+            if end < 0 and len(pending) > MAX_FRAME_BYTES + READ_BYTES:
+                end = len(pending) - len(MARKER)  # no frame is this long, so let it go
+            if end < 0:
+                break
+            yield source.position - len(pending), pending[:end]
+            del pending[:end]
+            searched = 1
+    yield source.position - len(pending), pending

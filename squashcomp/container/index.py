@@ -1,0 +1,81 @@
+"""The index that ends a stream of several blocks, and finding a block through it."""
+
+import os
+from dataclasses import dataclass, field
+from typing import BinaryIO
+
+from squashcomp.container.blocks import check_extent
+from squashcomp.container.fields import FieldReader, FieldWriter
+from squashcomp.container.frames import (
+    CHECKSUM_BYTES,
+    MARKER,
+    MAX_OPENING_BYTES,
+    Frame,
+    Role,
+    read_frame,
+)
+from squashcomp.container.layout import Layout, read_layout, write_layout
+from squashcomp.container.limits import MAX_BLOCK_BYTES, MAX_BLOCKS, MAX_FRAME_BYTES
+from squashcomp.container.source import Source
+from squashcomp.errors import require
+
+FIRST_SEARCH_BYTES = 1 << 14
+
+
+@dataclass
+class Index:
+    """Where each block starts, with one more entry for the end of the last."""
+
+    positions: list[int] = field(default_factory=lambda: [0])  # counted from the first block
+    offsets: list[int] = field(default_factory=lambda: [0])  # in the restored bytes
+    checksums: list[bytes] = field(default_factory=list)  # of the frames, tying them to this stream
+
+    def __len__(self) -> int:
+        return len(self.checksums)
+
+    def add(self, frame_bytes: int, size: int, checksum: bytes) -> None:
+        self.positions.append(self.positions[-1] + frame_bytes)
+        self.offsets.append(self.offsets[-1] + size)
+        self.checksums.append(checksum)
+
+
+def pack_index(layout: Layout, index: Index) -> bytes:
+    out = FieldWriter()
+    write_layout(out, layout)
+    out.uint(len(index))
+    for i, checksum in enumerate(index.checksums):
+        out.uint(index.positions[i + 1] - index.positions[i])
+        out.uint(index.offsets[i + 1] - index.offsets[i])
+        out.raw(checksum)
+    return out.getvalue()
+
+
+def unpack_index(frame: Frame) -> tuple[Layout, Index]:
+    fields = FieldReader(frame.body)
+    layout = read_layout(fields)
+    index = Index()
+    for _ in range(fields.uint(MAX_BLOCKS, "the number of blocks")):
+        frame_bytes = fields.uint(MAX_FRAME_BYTES, "a frame's length")
+        size = fields.uint(MAX_BLOCK_BYTES, "a block's size")
+        index.add(frame_bytes, size, bytes(fields.raw(CHECKSUM_BYTES)))
+    fields.finish()
+    check_extent(layout, index.offsets[-1])
+    return layout, index
+
+
+def read_last_frame(file: BinaryIO) -> Frame:
+    """The index frame that ends a file, found by searching backwards for its marker."""
+    size = file.seek(0, os.SEEK_END)
+    reach, start = FIRST_SEARCH_BYTES, -1
+    while start < 0:
+        file.seek(max(0, size - reach))
+        tail = file.read(reach)
+        start = tail.rfind(MARKER, 0, -CHECKSUM_BYTES)
+        searched_all = reach >= min(size, MAX_FRAME_BYTES + MAX_OPENING_BYTES + CHECKSUM_BYTES)
+        require(start >= 0 or not searched_all, "it is missing")
+        reach *= 4
+    source = Source(memoryview(tail)[start:])
+    frame = read_frame(source)
+    require(frame.role == Role.INDEX, "it is missing: the data is cut short")
+    require(source.at_end(), "unexpected bytes follow it")
+    return frame

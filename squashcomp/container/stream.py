@@ -1,0 +1,149 @@
+"""A stream, written and read in order: one whole frame, or a head, blocks and an index."""
+
+from collections.abc import Iterator
+from types import TracebackType
+
+from squashcomp.container.blocks import Block, pack_block, pack_whole, unpack_block, unpack_whole
+from squashcomp.container.fields import FieldReader, FieldWriter
+from squashcomp.container.frames import CHECKSUM_BYTES, MAGIC, Frame, Role, pack_frame, read_frame
+from squashcomp.container.index import Index, pack_index, unpack_index
+from squashcomp.container.layout import Layout, array_grid, read_layout, write_layout
+from squashcomp.container.limits import MAX_BLOCKS
+from squashcomp.container.source import Source
+from squashcomp.errors import CorruptDataError, InputError, require
+
+
+class Blame:
+    """Names the part of a stream in any `CorruptDataError` raised within."""
+
+    def __init__(self, part: str) -> None:
+        self._part = part
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if isinstance(error, CorruptDataError):
+            reason = str(error).removeprefix("corrupt data: ")
+            error.args = (f"corrupt data in {self._part}: {reason}",)
+
+
+def whole_frame(layout: Layout, block: Block) -> bytes:
+    return pack_frame(Role.WHOLE, pack_whole(layout, block))
+
+
+def head_frame(layout: Layout, role: Role = Role.HEAD, fixed_size: bool = False) -> bytes:
+    out = FieldWriter()
+    write_layout(out, layout, fixed_size)
+    return pack_frame(role, out.getvalue())
+
+
+def unpack_head(frame: Frame) -> Layout:
+    fields = FieldReader(frame.body)
+    layout = read_layout(fields)
+    fields.finish()
+    return layout
+
+
+class Framer:
+    """Numbers the blocks that follow a head, and makes their index."""
+
+    def __init__(self) -> None:
+        self._index = Index()
+
+    def block_frame(self, block: Block) -> bytes:
+        if len(self._index) == MAX_BLOCKS:
+            raise InputError(f"a stream can hold at most {MAX_BLOCKS} blocks")
+        placed = block._replace(number=len(self._index) + 1, offset=self._index.offsets[-1])
+        frame = pack_frame(Role.BLOCK, pack_block(placed))
+        self._index.add(len(frame), block.size, frame[-CHECKSUM_BYTES:])
+        return frame
+
+    def index_frame(self, layout: Layout) -> bytes:
+        return pack_frame(Role.INDEX, pack_index(layout, self._index))
+
+
+class StreamReader:
+    """Checks one stream as it goes by.
+
+    A file's length is unknown while its head is written, so `layout` is final only once `blocks`
+    has run to its end. An array's is final from the start.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.whole: Block | None = None
+        if not MAGIC.startswith(source.peek(len(MAGIC))):
+            raise CorruptDataError(
+                f"corrupt data: unexpected bytes after the stream that ends at {source.position}"
+                if source.position
+                else "not squashcomp data, or its first bytes are damaged"
+            )
+        with Blame("the first frame"):
+            frame = read_frame(source)
+            if frame.role == Role.WHOLE:
+                self.layout, self.whole = unpack_whole(frame)
+            else:
+                require(frame.role in (Role.HEAD, Role.UNFINISHED), "the head is missing")
+                self.layout = unpack_head(frame)
+        if frame.role == Role.UNFINISHED:
+            raise CorruptDataError(
+                "the file is unfinished, as its Writer was never closed: "
+                "`squashcomp recover` saves the blocks that it has"
+            )
+
+    def blocks(self) -> Iterator[Block]:
+        if self.whole is not None:
+            yield self.whole
+            return
+        seen = Index()
+        grid = array_grid(self.layout)
+        while True:
+            with Blame(self._next_part(len(seen) + 1)):
+                frame = read_frame(self._source)
+                if frame.role == Role.INDEX:
+                    self._finish(frame, seen)
+                    return
+                block = read_block(frame, len(seen) + 1, seen.offsets[-1])
+                seen.add(frame.size, block.size, frame.checksum)
+                require(grid is None or seen.offsets[-1] <= grid.nbytes, "it overruns the array")
+            yield block
+
+    def _next_part(self, number: int) -> str:
+        role = self._source.peek(len(MAGIC) + 2)[len(MAGIC) + 1 :]
+        part = "the index" if role == bytes([Role.INDEX]) else f"block {number}"
+        return f"{part}, at byte {self._source.position}"
+
+    def _finish(self, frame: Frame, seen: Index) -> None:
+        layout, index = unpack_index(frame)
+        require(len(index) == len(seen), f"it lists {len(index)} blocks, not {len(seen)}")
+        for number, (listed, found) in enumerate(
+            zip(index.checksums, seen.checksums, strict=True), 1
+        ):
+            require(listed == found, f"block {number} belongs to another stream")
+        require(index == seen, "it does not match the blocks")
+        self.settle(layout)
+
+    def settle(self, final: Layout) -> None:
+        """Take the index's layout in place of the head's."""
+        agree = final == self.layout if array_grid(final) else final.kind == self.layout.kind
+        require(agree, "it does not match the head")
+        self.layout = final
+
+
+def read_block(frame: Frame, number: int, offset: int) -> Block:
+    """The block in a frame, which must be the one expected there."""
+    require(frame.role == Role.BLOCK, "it is missing")
+    block = unpack_block(frame)
+    require(block.number == number, f"block {block.number} stands in its place")
+    require(block.offset == offset, "its offset is wrong")
+    return block
+
+
+def read_streams(source: Source) -> Iterator[StreamReader]:
+    """Concatenated streams in turn. Each one's blocks must be read before the next is asked for."""
+    yield StreamReader(source)
+    while not source.at_end():
+        yield StreamReader(source)

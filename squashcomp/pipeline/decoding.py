@@ -1,0 +1,81 @@
+"""Streams → the array or the bytes that they were made from."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.container.blocks import Block
+from squashcomp.container.fields import Buffer
+from squashcomp.container.layout import Grid, array_grid
+from squashcomp.container.source import Source
+from squashcomp.container.stream import read_streams
+from squashcomp.errors import InputError
+from squashcomp.formats.samples import to_array
+from squashcomp.pipeline.methods import decode_block, holds_gil
+from squashcomp.pipeline.options import thread_count, whole_number
+from squashcomp.pipeline.threads import ordered_map
+
+
+class Allowance:
+    """Counts restored bytes against `max_bytes`, before they are decoded or allocated."""
+
+    def __init__(self, max_bytes: int | None) -> None:
+        self._limit = None if max_bytes is None else whole_number("max_bytes", max_bytes, 0)
+        self._used = 0
+
+    def spend(self, size: int) -> None:
+        self._used += size
+        if self._limit is not None and self._used > self._limit:
+            raise InputError(
+                f"the data restores to at least {self._used} bytes, and max_bytes is {self._limit}"
+            )
+
+    def admit(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            self.spend(block.size)
+            yield block
+
+
+def decode_blocks(blocks: Iterable[Block], threads: int | None) -> Iterator[Buffer]:
+    return chain.from_iterable(ordered_map(decode_block, blocks, threads, holds_gil))
+
+
+def restore(packed: Buffer, threads: int | None, max_bytes: int | None) -> NDArray[Any] | bytes:
+    """Every frame is checked first, so that nothing is allocated on the word of a header."""
+    if threads is not None:
+        threads = thread_count(threads)
+    allowance = Allowance(max_bytes)
+    blocks: list[Block] = []
+    grids = []
+    for stream in read_streams(Source(packed)):
+        blocks += allowance.admit(stream.blocks())
+        grids.append(array_grid(stream.layout))
+    if not any(grids):
+        return b"".join(decode_blocks(blocks, threads))
+    if len(grids) > 1 or grids[0] is None:
+        raise InputError(
+            f"the data is {len(grids)} concatenated streams, and arrays cannot be joined: "
+            "decompress each stream by itself"
+        )
+    array = to_array(_array_bytes(blocks, grids[0], threads), grids[0])
+    return array.T if grids[0].fortran else array
+
+
+def _array_bytes(blocks: list[Block], grid: Grid, threads: int | None) -> Buffer:
+    if len(blocks) == 1 and blocks[0].pieces[0].grid == grid:
+        data = memoryview(decode_block(blocks[0])[0])  # a model's output needs no copy
+        return bytearray(data) if data.readonly else data
+    out = np.empty(grid.nbytes, np.uint8)
+
+    def decode_into_place(block: Block) -> None:
+        offset = block.offset
+        for data in decode_block(block):
+            out[offset : offset + len(data)] = np.frombuffer(data, np.uint8)
+            offset += len(data)
+
+    for _ in ordered_map(decode_into_place, blocks, threads, holds_gil):
+        pass
+    return out.data

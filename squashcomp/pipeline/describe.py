@@ -1,0 +1,62 @@
+"""What is inside a compressed file, and where its bytes went, without decoding it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from squashcomp.container.parts import Part
+from squashcomp.container.source import Readable, Source
+from squashcomp.container.stream import Blame, read_streams
+from squashcomp.errors import require
+from squashcomp.pipeline.methods import describe_piece
+
+
+@dataclass(frozen=True)
+class StreamInfo:
+    """One stream. `container_bytes` and the sizes of the parts add up to `packed_bytes`."""
+
+    kind: str  # array, npy, wav, raw, table or bytes
+    dtype: np.dtype[Any] | None  # None for a table, or for bytes
+    shape: tuple[int, ...] | None
+    original_bytes: int
+    packed_bytes: int
+    blocks: int
+    container_bytes: int
+    parts: list[Part]  # summed over the blocks, by column, transform and model
+
+
+def describe_stream(source: Readable) -> list[StreamInfo]:
+    """Each of a file's concatenated streams. Every frame's checksum is checked on the way."""
+    reader = Source(source)
+    streams, start = [], 0
+    for stream in read_streams(reader):
+        totals: dict[tuple[str, str, str], tuple[int, int]] = {}
+        blocks = size = 0
+        for block in stream.blocks():
+            blocks, size = blocks + 1, size + block.size
+            for piece in block.pieces:
+                with Blame(f"block {block.number}"):
+                    parts = describe_piece(piece)
+                    accounted = sum(part.size for part in parts)
+                    require(accounted == len(piece.payload), "its parts do not add up")
+                for part in parts:
+                    key = (part.column, part.transform, part.model)
+                    parameters, coded = totals.get(key, (0, 0))
+                    totals[key] = (parameters + part.parameter_bytes, coded + part.coded_bytes)
+        parts = [Part(*key, *sizes) for key, sizes in totals.items()]
+        grid, packed = stream.layout.grid, reader.position - start
+        streams.append(
+            StreamInfo(
+                kind=stream.layout.kind.name.lower(),
+                dtype=None if grid is None else grid.dtype,
+                shape=None if grid is None else grid.user_shape,
+                original_bytes=size,
+                packed_bytes=packed,
+                blocks=blocks,
+                container_bytes=packed - sum(part.size for part in parts),
+                parts=parts,
+            )
+        )
+        start = reader.position
+    return streams

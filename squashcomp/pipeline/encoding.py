@@ -1,0 +1,68 @@
+"""An array or a file → the frames of its stream."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from numpy.typing import NDArray
+
+from squashcomp.container.blocks import Block
+from squashcomp.container.layout import Kind, Layout
+from squashcomp.container.source import Source
+from squashcomp.container.stream import Framer, head_frame, whole_frame
+from squashcomp.errors import InputError
+from squashcomp.pipeline.methods import encode_block
+from squashcomp.pipeline.options import Options
+from squashcomp.pipeline.recognise import recognise
+from squashcomp.pipeline.segments import (
+    FileCutter,
+    Segment,
+    array_segments,
+    into_blocks,
+    require_integers,
+    stored_order,
+)
+from squashcomp.pipeline.threads import look_ahead, ordered_map
+
+
+def array_frames(array: NDArray[Any], options: Options) -> Iterator[bytes]:
+    if options.dtype is not None or options.channels is not None:
+        raise InputError("dtype and channels describe raw bytes; an array has its own")
+    array, grid = stored_order(array)
+    require_integers(grid, options)
+    layout = Layout(Kind.ARRAY, grid)
+    return _frames(array_segments(array, grid, options), lambda: layout, options)
+
+
+def file_frames(source: Source, options: Options) -> Iterator[bytes]:
+    layout = recognise(source, options)
+    if layout.grid is not None:
+        require_integers(layout.grid, options)
+    elif layout.kind == Kind.BYTES and options.request is not None and not source.at_end():
+        raise InputError(
+            "the named codes take integers, and none were found: this is no .npy file, WAV file "
+            "or table of numbers. Give a dtype if it is raw binary, or use model auto"
+        )
+    cutter = FileCutter(source, layout, options)
+    return _frames(cutter.segments(), lambda: cutter.layout, options)
+
+
+def encode_blocks(blocks: Iterable[list[Segment]], options: Options) -> Iterator[Block]:
+    # The named codes hold the GIL, so threads would only delay a Ctrl-C.
+    threads = options.threads if options.request is None else 1
+    return ordered_map(partial(encode_block, options=options), blocks, threads)
+
+
+def _frames(
+    segments: Iterable[Segment], layout: Callable[[], Layout], options: Options
+) -> Iterator[bytes]:
+    """`layout` gives what is known so far, which is everything once the segments have run out."""
+    stated = layout()
+    count, blocks = look_ahead(into_blocks(segments), 2)
+    if count == 1:
+        yield whole_frame(layout(), encode_block(next(blocks), options))
+        return
+    yield head_frame(stated)
+    framer = Framer()
+    yield from map(framer.block_frame, encode_blocks(blocks, options))
+    yield framer.index_frame(layout())

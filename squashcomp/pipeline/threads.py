@@ -1,0 +1,60 @@
+"""Running blocks on threads, in order and in bounded memory."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+from squashcomp.pipeline.options import thread_count
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def look_ahead(jobs: Iterable[Job], count: int) -> tuple[int, Iterator[Job]]:
+    """How many jobs there are, up to `count`, and all of them. None is kept once it is yielded."""
+    rest = iter(jobs)
+    first = deque(islice(rest, count))
+
+    def replay() -> Iterator[Job]:
+        while first:
+            yield first.popleft()
+        yield from rest
+
+    return len(first), replay()
+
+
+def ordered_map(
+    function: Callable[[Job], Result],
+    jobs: Iterable[Job],
+    threads: int | None,
+    holds_gil: Callable[[Job], bool] = lambda job: False,
+) -> Iterator[Result]:
+    """`map` on a pool of its own, which a fork cannot break as it would a shared one.
+
+    A job that holds the GIL gains nothing from a thread, so it runs here, where Ctrl-C stops it.
+    """
+    if threads != 1:
+        count, jobs = look_ahead(jobs, 2)
+        threads = thread_count(threads) if count > 1 else 1
+    if threads == 1:
+        yield from map(function, jobs)
+        return
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="squashcomp")
+    running: deque[Future[Result]] = deque()
+    try:
+        for job in jobs:
+            if holds_gil(job):
+                while running:
+                    yield running.popleft().result()
+                yield function(job)
+                continue
+            running.append(pool.submit(function, job))
+            if len(running) > threads:  # one job waits, so that no thread does
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+        pool.shutdown()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
