@@ -1,0 +1,154 @@
+"""Compressing, restoring or checking files one after another, carrying on past those that fail."""
+
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import typer
+
+from squashcomp.cli.inputs import STANDARD, SUFFIX, Source, files_under, open_source, shown_name
+from squashcomp.cli.messages import EXPECTED_ERRORS, amount, complain, say
+from squashcomp.cli.outputs import Sink, open_sink
+from squashcomp.cli.progress import announce_compiling, progress_bar
+from squashcomp.cli.removal import remove_source, verify_pair
+from squashcomp.errors import InputError
+
+
+@dataclass
+class Batch:
+    """The files and flags of one command."""
+
+    files: list[str] | None = None
+    output: str | None = None
+    to_stdout: bool = False
+    force: bool = False
+    keep: bool = True
+    quiet: bool = False
+    verbose: bool = False
+    recursive: bool = False
+    threads: int | None = None
+    failed: bool = False
+
+    def __post_init__(self) -> None:
+        if self.output is not None and self.to_stdout:
+            raise typer.BadParameter("it cannot be used with -c", param_hint="-o")
+        several = self.recursive or len(self.files or ()) > 1
+        if self.output not in (None, STANDARD) and several:
+            raise typer.BadParameter("it names the output of one file", param_hint="-o")
+        if self.to_stdout:
+            self.output = STANDARD
+
+    def compress(self, **settings: Any) -> None:
+        from squashcomp.pipeline.options import make_options
+        from squashcomp.pipeline.streams import compress_stream
+
+        options = make_options(threads=self.threads, **settings)
+        work = partial(compress_stream, options=options)
+        self._each(partial(self._convert, work, packed=False), packed=False)
+
+    def decompress(self) -> None:
+        self._each(partial(self._convert, self._decode, packed=True), packed=True)
+
+    def test(self) -> None:
+        self._each(self._check, packed=True)
+
+    def _decode(self, source: Source, sink: Sink) -> None:
+        from squashcomp.pipeline.streams import decompress_stream
+
+        if source.file.isatty() and not self.force:
+            raise InputError("compressed data is not read from a terminal; -f forces it")
+        decompress_stream(source, sink, threads=self.threads)
+
+    def _fail(self, error: BaseException, name: str | None = None) -> None:
+        complain(error, name)
+        self.failed = True
+
+    def _paths(self, packed: bool) -> Iterator[str]:
+        for path in self.files or [STANDARD]:
+            if path == STANDARD or not os.path.isdir(path):
+                yield path
+            elif self.recursive:
+                yield from files_under(path, packed, self._fail)
+            else:
+                self._fail(InputError("is a folder; -r takes the files in it"), path)
+
+    def _each(self, job: Callable[[str, Source], None], packed: bool) -> None:
+        if not self.quiet:
+            announce_compiling()
+        for path in self._paths(packed):
+            try:
+                with open_source(path) as source:
+                    job(path, source)
+            except EXPECTED_ERRORS as error:
+                self._fail(error, shown_name(path))
+        if self.failed:
+            raise typer.Exit(1)
+
+    def _destination(self, path: str, packed: bool) -> str:
+        if self.output is not None:
+            return self.output
+        if path == STANDARD:
+            return STANDARD
+        if not packed:
+            return path + SUFFIX
+        stem, suffix = os.path.splitext(path)
+        if suffix != SUFFIX:
+            raise InputError(f"the name does not end in {SUFFIX}; give the output with -o or -c")
+        return os.path.join(os.curdir, stem) if stem == STANDARD else stem
+
+    def _progress(self, source: Source, sink: Sink) -> contextlib.AbstractContextManager[None]:
+        # A pipe may lead to a pager or to tar -v, whose lines a bar would garble.
+        piped = sink.file is not None and not sink.file.seekable()
+        if (
+            self.quiet
+            or not sys.stderr.isatty()
+            or sink.is_terminal
+            or (piped and not self.verbose)
+        ):
+            return contextlib.nullcontext()
+        total = source.status.st_size if source.regular else None
+        return progress_bar(source.name, total, lambda: source.size)
+
+    def _convert(
+        self, work: Callable[[Source, Sink], None], path: str, source: Source, packed: bool
+    ) -> None:
+        started = time.perf_counter()
+
+        def verify(written: str) -> None:
+            verify_pair(*((path, written) if packed else (written, path)), self.threads)
+
+        removable = not self.keep and source.named and source.regular
+        destination = self._destination(path, packed)
+        with open_sink(
+            destination, source, force=self.force, verify=verify if removable else None
+        ) as sink:
+            if not packed and not self.force and sink.is_terminal:
+                raise InputError("compressed data is not written to a terminal; -f forces it")
+            with self._progress(source, sink):
+                work(source, sink)
+        if removable and sink.is_new_file:
+            remove_source(path, source)
+        elif not self.keep and source.named and not self.quiet:
+            say(f"squashcomp: {path}: kept: --rm needs both input and output to be regular files")
+        if destination != STANDARD or self.verbose:
+            ratio = "" if packed else f" ({source.size / sink.size:.2f}x)"
+            outcome = f"{amount(source.size)} -> {amount(sink.size)}{ratio}"
+            self._summarise(source, outcome, (sink if packed else source).size, started)
+
+    def _check(self, _path: str, source: Source) -> None:
+        started, sink = time.perf_counter(), Sink("nothing")
+        with self._progress(source, sink):
+            self._decode(source, sink)
+        self._summarise(source, f"intact, {amount(sink.size)}", sink.size, started)
+
+    def _summarise(self, source: Source, outcome: str, plain_size: int, started: float) -> None:
+        if self.verbose:
+            seconds = time.perf_counter() - started
+            outcome += f" in {seconds:.2f} s, {amount(plain_size / seconds)}/s"
+        if not self.quiet:
+            say(f"{source.name}: {outcome}")
