@@ -1,0 +1,82 @@
+"""The codec for Zarr format 3.
+
+It turns an array into bytes, in place of Zarr's own serializer, because a compressor further down
+the chain would see neither the chunk's shape nor its dtype.
+"""
+
+import asyncio
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+import squashcomp
+from squashcomp.errors import CorruptDataError, InputError
+from squashcomp.integrations import MISSING_EXTRA
+from squashcomp.pipeline.options import make_options
+
+try:
+    from zarr.abc.codec import ArrayBytesCodec
+    from zarr.core.array_spec import ArraySpec
+    from zarr.core.buffer import Buffer, NDBuffer
+    from zarr.core.common import JSON, parse_named_configuration
+except ImportError as error:
+    raise ImportError(MISSING_EXTRA) from error
+
+NAME = "squashcomp"
+
+
+def _stored_dtype(spec: ArraySpec) -> np.dtype[Any]:
+    """Format 3 metadata has no byte order, so a reader's may differ from the writer's."""
+    dtype: np.dtype[Any] = spec.dtype.to_native_dtype()
+    if dtype.hasobject:
+        raise InputError(f"squashcomp needs values of a fixed size, which {dtype} does not have")
+    return dtype.newbyteorder("<")
+
+
+@dataclass(frozen=True)
+class SquashCodec(ArrayBytesCodec):
+    """Use as `zarr.create_array(..., serializer=SquashCodec(), compressors=None)`."""
+
+    is_fixed_size = False
+
+    level: str = "default"
+
+    def __post_init__(self) -> None:
+        make_options(level=self.level)
+
+    @classmethod
+    def from_dict(cls, data: dict[str, JSON]) -> Self:
+        _, configuration = parse_named_configuration(data, NAME, require_configuration=False)
+        return cls(str((configuration or {}).get("level", cls.level)))
+
+    def to_dict(self) -> dict[str, JSON]:
+        return {"name": NAME, "configuration": {"level": self.level}}
+
+    def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
+        _stored_dtype(array_spec)  # refuses when the array is created, not at its first write
+        return self
+
+    def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
+        raise NotImplementedError("the size depends on the data")
+
+    def _encode_sync(self, chunk: NDBuffer, spec: ArraySpec) -> Buffer:
+        values = np.asarray(chunk.as_numpy_array(), _stored_dtype(spec))
+        packed = squashcomp.compress(values, level=self.level, threads=1)
+        return spec.prototype.buffer.from_bytes(packed)
+
+    def _decode_sync(self, packed: Buffer, spec: ArraySpec) -> NDBuffer:
+        dtype = _stored_dtype(spec)
+        limit = math.prod(spec.shape) * dtype.itemsize
+        values = squashcomp.decompress(packed.to_bytes(), threads=1, max_bytes=limit)
+        if isinstance(values, bytes) or (values.shape, values.dtype) != (spec.shape, dtype):
+            raise CorruptDataError(f"the chunk is not an array of {dtype} with shape {spec.shape}")
+        native = values.astype(spec.dtype.to_native_dtype(), copy=False)
+        return spec.prototype.nd_buffer.from_numpy_array(native)
+
+    async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
+        return await asyncio.to_thread(self._encode_sync, chunk_data, chunk_spec)
+
+    async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
+        return await asyncio.to_thread(self._decode_sync, chunk_data, chunk_spec)
