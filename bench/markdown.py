@@ -1,0 +1,16 @@
+"""Results as Markdown, fit to paste into the docs."""
+
+from collections.abc import Iterable
+
+
+def print_row(cells: Iterable[object]) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_table(title: str, header: list[str], rows: Iterable[Iterable[object]]) -> None:
+    """Rows appear as they are produced, so a long run shows its results so far."""
+    print(f"\n### {title}\n")
+    print_row(header)
+    print_row(["---"] * len(header))
+    for row in rows:
+        print_row(row)
