@@ -1,5 +1,6 @@
 """The command line as a whole: its commands, the filter that runs without one, and exit codes."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -15,7 +16,8 @@ from squashcomp.cli.progress import announce_compiling
 from squashcomp.cli.recover import recover
 
 app = typer.Typer(rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (compress, decompress, test, recover, info):
+COMMANDS = {command.__name__: command for command in (compress, decompress, test, recover, info)}
+for command in COMMANDS.values():
     app.command()(command)
 
 
@@ -58,13 +60,20 @@ def root(
             batch.compress(level=level)
 
 
+def _hint(arguments: list[str]) -> str:
+    """Users of xz and zstd name a file with no command."""
+    if any(map(os.path.isfile, arguments)) and not COMMANDS.keys() & arguments:
+        return "files go after a command, such as compress or decompress"
+    return "-h gives help"
+
+
 def run(arguments: list[str]) -> int:
     """Carry out a command line and return its exit status. Every error becomes one line."""
     try:
         status = typer.main.get_command(app).main(arguments, "squashcomp", standalone_mode=False)
         sys.stdout.flush()
     except typer.TyperException as error:
-        say(f"squashcomp: {error.format_message().rstrip('.')} (-h gives help)")
+        say(f"squashcomp: {error.format_message().rstrip('.')} ({_hint(arguments)})")
         return error.exit_code
     except EXPECTED_ERRORS as error:
         complain(error)

@@ -47,7 +47,8 @@ def info(
     for number, stream in enumerate(streams, 1):
         if len(streams) > 1:
             print(f"\nstream {number} of {len(streams)}")
-        console.print(_overview(stream), "", _ledger(stream))
+        print(_overview(stream))
+        console.print(_ledger(stream))
 
 
 def _fields(stream: "StreamInfo") -> dict[str, Any]:

@@ -112,6 +112,7 @@ def test_awkward_file_names(squash, name):
         ("compress notes.txt notes.txt -o x", 2, "one file"),
         ("compress notes.txt -c -o x", 2, "with -c"),
         ("compress --frobnicate", 2, "--frobnicate"),
+        ("-d notes.txt", 2, "files go after a command"),
         ("-d compress notes.txt", 2, "after the command"),
         ("decompress notes.txt", 1, "does not end in .sqz"),
         ("decompress notes.txt -o x", 1, "not squashcomp data"),

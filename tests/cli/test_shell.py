@@ -86,6 +86,20 @@ def test_tar(command, samples, notes):
     assert b"ustar" in squashcomp.decompress(Path("all.tar.sqz").read_bytes())
 
 
+@pytest.mark.parametrize(
+    ("redirected", "status"),
+    [("notes.txt -v <&- >&- 2>&-", 0), ("-c notes.txt >&-", 1), ("-o out <&-", 1)],
+)
+def test_closed_standard_streams(command, notes, redirected, status):
+    line = f"{shlex.join(command)} compress {redirected}"
+    result = subprocess.run(line, shell=True, capture_output=True)
+    assert result.returncode == status
+    if status:
+        assert result.stderr.endswith(b": Bad file descriptor\n")
+    else:
+        assert squashcomp.decompress(Path("notes.txt.sqz").read_bytes()) == notes.read_bytes()
+
+
 def test_a_closed_pipe_is_left_quietly(command, notes):
     reader, writer = os.pipe()
     os.close(reader)
