@@ -1,0 +1,1 @@
+"""The five named codes, and the coder for predictors that users write."""

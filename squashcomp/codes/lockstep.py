@@ -1,0 +1,195 @@
+"""Coding the columns of a matrix together, a row at a time.
+
+A *round* holds one symbol for each column whose value in the current row is still open. The
+decoder leaves the kernel once a round, to have constriction read it; the encoder runs the same
+loop, finds the symbols itself, and leaves only when a batch is full.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.codes.codelength import Codelength
+from squashcomp.codes.families import Rank, Series, forecast, learn
+from squashcomp.codes.masses import fill_masses, ideal_bits
+from squashcomp.codes.request import BAYES
+from squashcomp.codes.special import LN2, log
+from squashcomp.compiler.jit import inline, kernel
+from squashcomp.errors import require
+from squashcomp.rangecoder.stages import (
+    FIRST_WIDTH,
+    LATER_WIDTH,
+    RAW_FROM_BITS,
+    RAW_SYMBOL,
+    STAGE,
+    TOTAL,
+    Stage,
+    begin,
+    bin_of,
+    bin_range,
+    condense,
+    floor_bits,
+    narrow,
+    quantise,
+    stage_width,
+)
+from squashcomp.rangecoder.tables import TableDecoder, TableEncoder
+
+MAX_LANES = 1024  # wider matrices are coded in groups of this many columns
+_BATCH = 1 << 14
+_FOCUS_SPREADS = 4.0
+_REFUSED = -(1 << 30)
+
+_CURSOR = np.dtype(
+    [
+        ("row", np.int64),
+        ("waiting", np.int64),  # symbols in the current round
+        ("width", np.int64),
+        ("available_bits", np.float64),
+        ("bits", np.float64),
+        ("raw_bits", np.float64),
+        ("symbols", np.int64),
+        ("later_symbols", np.int64),
+    ]
+)
+
+
+@inline
+def _rank_near(series: Series, distance: float) -> Rank:
+    """The rank at a distance from the origin, kept inside the support."""
+    if distance > 0:
+        room = series.highest - series.origin
+        return series.origin + (min(np.uint64(distance), room) if distance < 2.0**64 else room)
+    room = series.origin - series.lowest
+    return series.origin - (min(np.uint64(-distance), room) if distance > -(2.0**64) else room)
+
+
+@inline
+def _open_value(series: Series, stage: Stage) -> None:
+    forecast(series)
+    reach = _FOCUS_SPREADS * series.spread + 1
+    low, high = _rank_near(series, series.centre - reach), _rank_near(series, series.centre + reach)
+    begin(stage, series.lowest, series.highest, min(low, high), high)
+
+
+@inline
+def _symbol_for(series: Series, stage: Stage, row: NDArray[Any], rank: Rank) -> int:
+    symbol = bin_of(stage, rank)
+    low, high = bin_range(stage, symbol)
+    suspect = stage.depth == 0 and (high - low >= stage.step or row[symbol] == 0)
+    return RAW_SYMBOL if suspect and not ideal_bits(series, rank) <= RAW_FROM_BITS else symbol
+
+
+@kernel
+def _advance(
+    cursors: NDArray[Any],
+    columns: NDArray[Any],
+    stages: NDArray[Any],
+    lanes: NDArray[Any],
+    ranks: NDArray[Any],
+    table: NDArray[Any],
+    symbols: NDArray[Any],
+    shares: NDArray[Any],
+    picks: NDArray[Any],
+) -> int:
+    """Take the last round's symbols and go on. An empty `picks` means decoding.
+
+    The encoder returns the number of symbols in `shares` and `picks`. The decoder returns the
+    number of rows in `table`, negated in a row's later rounds, or _REFUSED. Zero is the end.
+    """
+    cursor = cursors[0]
+    batched = 0
+    while True:
+        waiting = 0
+        for slot in range(cursor.waiting):
+            lane, symbol = lanes[slot], symbols[slot]
+            stage = stages[lane]
+            if not narrow(stage, symbol):
+                return _REFUSED
+            bits = log(TOTAL / (table[slot * cursor.width + symbol] + 1)) / LN2
+            cursor.bits += bits
+            cursor.raw_bits += bits * stage.raw
+            if stage.low == stage.high:
+                ranks[cursor.row - 1, lane] = stage.low
+                learn(columns[lane], stage.low)
+            else:
+                lanes[waiting] = lane
+                waiting += 1
+        if cursor.bits > cursor.available_bits:
+            return _REFUSED
+        cursor.waiting = waiting
+        cursor.later_symbols += waiting
+        if waiting == 0:
+            if cursor.row == len(ranks):
+                return batched
+            cursor.row += 1
+            cursor.waiting = len(columns)
+            for lane in range(len(columns)):
+                lanes[lane] = lane
+                _open_value(columns[lane], stages[lane])
+        cursor.symbols += cursor.waiting
+        width = cursor.width = stage_width(waiting)
+        for slot in range(cursor.waiting):
+            lane = lanes[slot]
+            series, stage, row = columns[lane], stages[lane], table[slot * width :]
+            if not stage.raw:
+                fill_masses(series, stage, row)
+            quantise(stage, row)
+            if len(picks):
+                symbol = _symbol_for(series, stage, row, ranks[cursor.row - 1, lane])
+                symbols[slot] = symbol
+                picks[batched] = condense(row, symbol, shares[batched])
+                batched += 1
+        if len(picks) == 0:
+            return -waiting if waiting else len(columns)
+        if batched + len(columns) > len(picks):
+            return batched
+
+
+def _workspace(count: int, available_bits: float) -> tuple[NDArray[Any], ...]:
+    """A cursor, a stage for each column, and the list of the columns that are waiting."""
+    cursors = np.zeros(1, _CURSOR)
+    cursors["available_bits"] = available_bits
+    return cursors, np.zeros(count, STAGE), np.zeros(count, np.int64)
+
+
+def coded_rows(columns: NDArray[Any], rows: int) -> int:
+    """A bridge's last value is whatever is left of its sum, and is not coded."""
+    return rows - int(columns["code"][0] > BAYES)
+
+
+def encode_lanes(
+    encoder: TableEncoder, columns: NDArray[Any], ranks: NDArray[np.uint64]
+) -> Codelength:
+    """Encode at most MAX_LANES columns. Their series are used up."""
+    cursors, stages, lanes = _workspace(len(columns), np.inf)
+    ranks = ranks[: coded_rows(columns, len(ranks))].copy()
+    table, symbols = np.empty(len(columns) * LATER_WIDTH), np.empty(len(columns), np.int32)
+    shares, picks = np.empty((_BATCH, 3)), np.empty(_BATCH, np.int32)
+    while count := _advance(cursors, columns, stages, lanes, ranks, table, symbols, shares, picks):
+        encoder.put(picks[:count], shares[:count])
+    bits, raw_bits, count, later = cursors[["bits", "raw_bits", "symbols", "later_symbols"]].item()
+    floor = (count - later) * floor_bits(FIRST_WIDTH) + later * floor_bits(LATER_WIDTH)
+    return Codelength(quantised_bits=bits, raw_bits=raw_bits, symbols=count, floor_bits=floor)
+
+
+def decode_lanes(decoder: TableDecoder, columns: NDArray[Any], rows: int) -> NDArray[np.uint64]:
+    """The inverse of `encode_lanes`."""
+    cursors, stages, lanes = _workspace(len(columns), decoder.available_bits)
+    ranks = np.empty((rows, len(columns)), np.uint64)
+    coded = ranks[: coded_rows(columns, rows)]
+    table = np.empty(len(columns) * LATER_WIDTH)
+    first = table[: len(columns) * FIRST_WIDTH].reshape(-1, FIRST_WIDTH)
+    later = table.reshape(-1, LATER_WIDTH)
+    shares, picks = np.empty((0, 3)), np.empty(0, np.int32)
+    symbols = picks
+    while count := _advance(cursors, columns, stages, lanes, coded, table, symbols, shares, picks):
+        if count > 0:
+            symbols = decoder.get(first)
+        else:
+            require(count != _REFUSED, "the coded values do not fit their model")
+            symbols = decoder.get(later[:-count])
+    decoder.available_bits -= cursors["bits"][0]
+    ranks[len(coded) :] = columns["origin"]
+    return ranks
