@@ -1,0 +1,147 @@
+"""Cells as spans of a shared text, and the bulk operations on them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.compiler.jit import inline, kernel
+
+Bytes = NDArray[np.uint8]
+Spans = NDArray[np.int32]  # start and end, on the last axis
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+TERMINATOR = 0  # ends each cell in the leftovers; a row that holds this byte is never split
+PRINT_SLACK = 4096  # more than any form can print for one value
+
+# numba compiles a helper again for each width of integer, and for each literal, that it is given.
+widen = cast(Callable[[int], int], np.int64)
+
+
+@inline
+def _same(text: Bytes, start: int, end: int, other: Bytes, other_start: int, size: int) -> bool:
+    if end - start != size:
+        return False
+    index = 0
+    while index < size and text[start + index] == other[other_start + index]:
+        index += 1
+    return index == size
+
+
+@inline
+def copy_bytes(source: Bytes, start: int, end: int, target: Bytes, at: int) -> int:
+    """Copy a span, and return the position after it."""
+    for index in range(start, end):
+        target[at] = source[index]
+        at += 1
+    return at
+
+
+@inline
+def is_digit(byte: int) -> bool:
+    return 48 <= byte <= 57
+
+
+@kernel
+def _intern(
+    text: Bytes, spans: Spans, slots: Spans, ids: Spans, distinct: Spans, counts: Integers
+) -> int:
+    found = 0
+    for row in range(len(spans)):
+        start, end = spans[row, 0], spans[row, 1]
+        code = 0
+        for index in range(start, end):
+            code = (code + text[index]) * 0x2545F4914F6CDD1D
+        slot = (code >> 36) & (len(slots) - 1)
+        while slots[slot]:
+            known = slots[slot] - 1
+            if _same(text, distinct[known, 0], distinct[known, 1], text, start, end - start):
+                break
+            slot = (slot + 1) & (len(slots) - 1)
+        if not slots[slot]:
+            distinct[found, 0], distinct[found, 1] = start, end
+            counts[found] = 0
+            found += 1
+            slots[slot] = found
+        ids[row] = slots[slot] - 1
+        counts[slots[slot] - 1] += 1
+    return found
+
+
+@kernel
+def _compare(text: Bytes, spans: Spans, other: Bytes, other_spans: Spans, equal: Mask) -> None:
+    for row in range(len(spans)):
+        start, end = other_spans[row, 0], other_spans[row, 1]
+        equal[row] = _same(text, spans[row, 0], spans[row, 1], other, start, end - start)
+
+
+@kernel
+def _gather(text: Bytes, spans: Spans, terminated: bool, out: Bytes) -> None:
+    at = 0
+    for row in range(len(spans)):
+        at = copy_bytes(text, spans[row, 0], spans[row, 1], out, at)
+        if terminated:
+            out[at] = TERMINATOR
+            at += 1
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Pieces of one text."""
+
+    text: Bytes
+    spans: Spans
+
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    def __getitem__(self, index: int) -> bytes:
+        start, end = self.spans[index].tolist()
+        return self.text[start:end].tobytes()
+
+    @property
+    def lengths(self) -> Spans:
+        return self.spans[:, 1] - self.spans[:, 0]
+
+    def take(self, indices: NDArray[Any]) -> "Cells":
+        return Cells(self.text, self.spans.take(indices, axis=0))
+
+    def intern(self) -> tuple["Cells", Spans, Integers]:
+        """The distinct cells in order of appearance, each cell's index in them, their counts."""
+        slots = np.zeros(2 << len(self).bit_length(), np.int32)
+        ids, counts = np.empty(len(self), np.int32), np.empty(len(self), np.int64)
+        distinct = np.empty_like(self.spans)
+        found = _intern(self.text, self.spans, slots, ids, distinct, counts)
+        return Cells(self.text, distinct[:found].copy()), ids, counts[:found].copy()
+
+    def equal(self, other: "Cells") -> Mask:
+        equal = np.empty(len(self), np.bool_)
+        _compare(self.text, self.spans, other.text, other.spans, equal)
+        return equal
+
+    def gather(self, *, terminated: bool = True) -> bytes:
+        """All the cells, one after another."""
+        out = np.empty(int(self.lengths.sum()) + terminated * len(self), np.uint8)
+        _gather(self.text, self.spans, terminated, out)
+        return out.tobytes()
+
+
+class Pool:
+    """A text of bounded size that printers append cells to.
+
+    A printer gives a cell for which there is no room, or that it cannot print, an empty span.
+    """
+
+    def __init__(self, room: int) -> None:
+        self.text = np.empty(room + PRINT_SLACK, np.uint8)
+        self.used = 0
+
+
+def spread(count: int, most: int) -> Integers:
+    """At most so many indices, evenly spaced below a count."""
+    if count <= most:
+        return np.arange(count)
+    return np.arange(1, 2 * most, 2) * count // (2 * most)

@@ -1,0 +1,136 @@
+"""One column's cells ⇄ its layout, its series and its leftover text."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.errors import require
+from squashcomp.formats.table.cells import Cells, Integers, Mask, Pool, Spans
+from squashcomp.formats.table.fitting import Fit, fit_cells, print_values
+from squashcomp.formats.table.layout import FIRST_WORD, FREE, ColumnLayout
+
+# With so few distinct cells, one series of ranks beats a series of codes and another of values.
+_MAX_RANKED_WORDS = 16
+_LABEL_ODDS = 50  # against a row of data having a category all to itself
+
+Stored = tuple[ColumnLayout, bytes, list[NDArray[Any]]]
+
+
+@dataclass(frozen=True)
+class ParsedColumn:
+    distinct: Cells
+    ids: Spans  # each row's index in the distinct cells
+    counts: Integers  # of each distinct cell
+    fit: Fit | None
+
+    def usual(self) -> Mask:
+        """Which distinct cells have a form or a text that is common in the column."""
+        counts = self.counts
+        if self.fit is not None:
+            by_form = np.bincount(self.fit.codes + 1, self.counts)
+            counts = np.where(self.fit.codes < 0, counts, by_form[self.fit.codes + 1])
+        return counts > max(1, len(self.ids) // 50)
+
+    def is_label(self, row: int) -> bool:
+        """Whether a cell is text that stands alone among numbers or categories, like a heading."""
+        cell = self.ids[row]
+        if self.counts[cell] > 1:
+            return False
+        if self.fit is None:
+            return len(self.ids) > _LABEL_ODDS * np.count_nonzero(self.counts == 1)
+        return self.fit.codes[cell] < 0 and self.distinct[cell].strip(b'"+-.,0123456789') != b""
+
+
+def parse_column(cells: Cells, *, integers: bool) -> ParsedColumn:
+    distinct, ids, counts = cells.intern()
+    return ParsedColumn(distinct, ids, counts, fit_cells(distinct, counts, integers=integers))
+
+
+def _leftovers(column: ParsedColumn, words: Integers, free_ids: Spans) -> bytes:
+    return column.distinct.take(np.concatenate([words, free_ids])).gather()
+
+
+def _word_order(column: ParsedColumn, ids: Spans, counts: Integers) -> Integers:
+    """The cells that go in a dictionary, in the order that should make their codes cheapest."""
+    seen = np.flatnonzero(counts)
+    if column.fit is not None:
+        fitted = column.fit.codes[seen] >= 0
+        return seen[np.lexsort((np.where(fitted, column.fit.values[seen], 0), fitted))]
+    words = np.flatnonzero(counts > 1)
+    if len(ids) > 1 and 2 * counts[words].sum() < len(ids):
+        return words[:0]
+    # Grouped or cycling words step through the order of their appearance.
+    steps = np.diff(ids)
+    if 2 * np.count_nonzero(steps == 1) >= np.count_nonzero(steps):
+        return seen if 2 * len(words) > len(seen) else words
+    return words[np.argsort(-counts[words], kind="stable")]
+
+
+def _store_words(column: ParsedColumn, ids: Spans, counts: Integers) -> Stored:
+    words = _word_order(column, ids, counts)
+    if not len(words):
+        return ColumnLayout(), _leftovers(column, words, ids), []
+    if len(words) == 1 and counts[words[0]] == len(ids):
+        return ColumnLayout(words=1), _leftovers(column, words, ids[:0]), []
+    # Stored as FREE less the code: 0 for a free cell, then the words from 1.
+    ranks = np.zeros(len(counts), np.int32)
+    ranks[words] = np.arange(1, len(words) + 1)
+    series = ranks.take(ids)
+    text = _leftovers(column, words, ids[series == 0])
+    return ColumnLayout(words=len(words), coded=True), text, [series]
+
+
+def store_column(column: ParsedColumn, rows: Integers, *, keep_numbers: bool) -> Stored:
+    """Lay out the given rows. With `keep_numbers`, no column of numbers becomes a dictionary."""
+    ids = column.ids.take(rows)
+    counts = np.bincount(ids, minlength=len(column.counts))
+    fit = column.fit
+    if fit is None:
+        return _store_words(column, ids, counts)
+    used = np.flatnonzero(np.bincount(fit.codes[counts > 0] + 1)) - 1
+    coded = len(used) > 1
+    few = np.count_nonzero(counts) <= (_MAX_RANKED_WORDS if coded else 1)
+    if used[-1] < 0 or (few and not keep_numbers):
+        return _store_words(column, ids, counts)
+    forms = used[used >= 0]
+    layout = ColumnLayout(fit.scale, tuple(fit.forms[form] for form in forms))
+    if not coded:
+        return layout, b"", [fit.values.take(ids)]
+    codes = np.where(fit.codes < 0, FREE, forms.searchsorted(fit.codes)).astype(np.int32)
+    words = np.flatnonzero((fit.codes < 0) & (counts > 1))
+    words = words[np.argsort(-counts[words], kind="stable")]
+    codes[words] = FIRST_WORD - np.arange(len(words))
+    series = [codes.take(ids), np.where(fit.codes < 0, 0, fit.values).take(ids)]
+    text = _leftovers(column, words, ids[series[0] == FREE])
+    return layout._replace(words=len(words), coded=True), text, series
+
+
+def print_column(
+    layout: ColumnLayout, series: list[NDArray[Any]], items: Spans, pool: Pool, spans: Spans
+) -> int:
+    """Fill in each row's span of the pool, and return how many leftover cells that took."""
+    if not layout.coded:
+        if layout.scale is not None:
+            spans[:] = print_values(series[0], layout.scale, layout.forms[0], pool)
+            return 0
+        taken = layout.words or len(spans)
+        require(taken <= len(items), "a table lacks some of its text")
+        spans[:] = items[:taken]
+        return taken
+
+    codes = series[0] if layout.scale is not None else FREE - series[0]
+    known = FREE - layout.words <= codes.min() and codes.max() < len(layout.forms)
+    require(known, "a cell's code is out of range")
+    free = np.flatnonzero(codes == FREE)
+    taken = layout.words + len(free)
+    require(taken <= len(items), "a table lacks some of its text")
+    if layout.words:
+        items[: layout.words].take(FIRST_WORD - codes, axis=0, mode="clip", out=spans)
+    spans[free] = items[layout.words : taken]
+    if layout.scale is not None:
+        for code, form in enumerate(layout.forms):
+            rows = np.flatnonzero(codes == code)
+            spans[rows] = print_values(series[1][rows], layout.scale, form, pool)
+    return taken

@@ -1,0 +1,158 @@
+"""Telling a table from other text, and finding its separator, from a few of its lines."""
+
+import itertools
+import re
+from collections import Counter
+
+from squashcomp.formats.table.time_forms import DIGITS_AS_NINES, forms_of_shape
+
+SPACE = ord(" ")  # as a separator, it stands for any run of spaces
+NO_SEPARATOR = ord("\n")  # one cell a line
+
+# In order of preference: a comma or a space is often part of a cell, and the others seldom are.
+SEPARATORS = (*b"\t;|,", NO_SEPARATOR, SPACE, ord(":"))
+
+_WINDOWS = 4
+_WINDOW_BYTES = 1 << 16
+_WINDOW_LINES = 24
+_SAMPLE_BYTES = 1 << 15
+_SCORED_CELLS = 64  # of each line
+
+_QUOTED = re.compile(rb'(?<![^\s,;|])"(?:[^"]|"")*+"(?![^\s,;|])')
+_NUMBER = re.compile(
+    rb"[^9 ]{0,8}(?:9{1,3}(?:[,.' ]999)+|9*)(?:[.,]9*)?(?:[eEdD][-+]?9+)?[^9 ]{0,4}"
+)
+_PLAIN_NUMBER = re.compile(rb"[-+$]?[.,]?9[9.,]*(?:[eEdD][-+]?9+)?%?")
+_COMMA_PAIR = re.compile(rb" *(-?\d{1,18})(?:,(\d{1,18}))? *")
+_CONTROL = bytes(set(range(32)) - set(b"\t\n\r\f\x1a\x1b"))
+
+
+def _sample_lines(text: bytes) -> list[bytes]:
+    """Runs of lines from all over the text, with each quoted cell reduced to its quotes."""
+    lines: list[bytes] = []
+    for index in range(_WINDOWS):
+        start = len(text) * index // _WINDOWS if len(text) > _WINDOW_BYTES else 0
+        window = _QUOTED.sub(b'""', text[start : start + _WINDOW_BYTES]).splitlines()
+        whole = window[bool(start) : -1 if start + _WINDOW_BYTES < len(text) else None]
+        found = [line for line in whole or window if line.strip()]
+        if len(text) <= _WINDOW_BYTES:
+            found = found[len(found) * index // _WINDOWS : len(found) * (index + 1) // _WINDOWS]
+        # The end of the first window is more likely than its start to be past any preamble.
+        chosen = found[-_WINDOW_LINES:]
+        sizes = itertools.accumulate(map(len, chosen), initial=0)
+        lines += [
+            ln for ln, at in zip(chosen, sizes, strict=False) if at < _SAMPLE_BYTES // _WINDOWS
+        ]
+    return lines
+
+
+def _cells(line: bytes, separator: int) -> list[bytes]:
+    return line.split() if separator == SPACE else line.split(bytes([separator]))
+
+
+def _agreement(shapes: list[bytes], separator: int) -> float:
+    """The share of lines that have the usual number of cells, if that is more than one."""
+    counts = Counter(len(_cells(shape, separator)) for shape in shapes)
+    usual, lines = counts.most_common(1)[0]
+    return lines / len(shapes) if usual > 1 else 0.0
+
+
+def _cell_counts(shapes: list[bytes], separator: int) -> Counter[bytes]:
+    cells = (cell for shape in shapes for cell in _cells(shape, separator)[:_SCORED_CELLS])
+    return Counter(map(bytes.strip, cells))
+
+
+def _stranded(shapes: list[bytes], separator: int) -> float:
+    """The share of digits that this separator leaves in cells that are no number, date or time."""
+    digits = stranded = 0
+    for cell, count in _cell_counts(shapes, separator).items():
+        weight = count * cell.count(b"9")
+        digits += weight
+        if weight and not (_NUMBER.fullmatch(cell) or forms_of_shape(cell)):
+            stranded += weight
+    return stranded / max(digits, 1)
+
+
+def _is_decimal_column(lines: list[bytes]) -> bool:
+    """Whether lines such as `20,5` hold one number with a decimal comma, rather than two."""
+    pairs = [match.groups(b"") for line in lines if (match := _COMMA_PAIR.fullmatch(line))]
+    if len(pairs) < 0.8 * len(lines):
+        return False
+    if any(not tail or (len(tail) > 1 and tail.startswith(b"0")) for _, tail in pairs):
+        return True
+
+    # Decimals carry into the whole part, so they are smoother added to it than taken from it.
+    def roughness(sign: int) -> float:
+        values = [abs(int(whole)) + sign * float(b"0." + tail) for whole, tail in pairs]
+        return sum(min(abs(b - a), 2) for a, b in itertools.pairwise(values))
+
+    return roughness(1) < 0.8 * roughness(-1)
+
+
+def _choose_separator(lines: list[bytes]) -> int:
+    if not lines or _is_decimal_column(lines):
+        return NO_SEPARATOR
+    shapes = [line.translate(DIGITS_AS_NINES) for line in lines]
+    candidates = [
+        separator
+        for separator in SEPARATORS
+        if separator == NO_SEPARATOR or 2 * sum(separator in line for line in lines) >= len(lines)
+    ]
+
+    def fault(separator: int) -> float:
+        ragged = 0.0 if separator == NO_SEPARATOR else 1 - _agreement(shapes, separator)
+        return _stranded(shapes, separator) + 0.2 * ragged + 0.03 * candidates.index(separator)
+
+    # A rival has to be clearly better than a mark that every line has equally often.
+    first = candidates[0]
+    if first in b"\t;|," and _agreement(shapes, first) > 0.8 and _stranded(shapes, first) < 0.5:
+        candidates = [first, SPACE] if first == ord(",") and SPACE in candidates else [first]
+    return min(candidates, key=fault) if len(candidates) > 1 else candidates[0]
+
+
+def find_separator(text: bytes) -> int:
+    """The byte that best divides the lines of this text into cells."""
+    return _choose_separator(_sample_lines(text))
+
+
+def looks_like_table(head: bytes) -> bool:
+    """Whether a file that starts with these bytes is worth splitting into columns."""
+    start = head[:_WINDOW_BYTES]
+    if 20 * (len(start) - len(start.translate(None, _CONTROL))) > len(start):
+        return False
+    lines = _sample_lines(head)
+    if not lines:
+        return False
+    separator = _choose_separator(lines)
+    shapes = [line.translate(DIGITS_AS_NINES) for line in lines]
+    if separator in b"\t;|," and len(lines) >= 4 and _agreement(shapes, separator) > 0.8:
+        # Statements and lists in source code end in their one mark, which separates nothing.
+        filled = sum(sum(map(bool, _cells(shape.strip(), separator))) > 1 for shape in shapes)
+        if 2 * filled > len(shapes):
+            return True
+    cells = _cell_counts(shapes, separator)
+    numeric = sum(
+        count
+        for cell, count in cells.items()
+        if _PLAIN_NUMBER.fullmatch(cell) or forms_of_shape(cell)
+    )
+    if separator == NO_SEPARATOR:
+        quoted = cells[b'""'] if re.search(rb'^"[-\d]', start, re.MULTILINE) else 0
+        return 2 * (numeric + quoted) >= len(lines)
+    if 2 * numeric >= cells.total() - cells[b""]:
+        return numeric > 0
+    return len(lines) >= 4 and numeric >= len(lines) and _agreement(shapes, separator) > 0.8
+
+
+def cut_point(data: bytes) -> int:
+    """Where a block that starts this data should end: after its last whole row, if it has one."""
+    end = data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1
+    if not end:
+        return max(data.rfind(mark) for mark in b"\t;|, ") + 1 or len(data)
+    # After an odd number of quotes the line end is inside a cell, unless a stray one misleads us.
+    cut, quotes = end, data.count(b'"', 0, end)
+    while quotes % 2 and cut > max(end - _WINDOW_BYTES, end // 2):
+        previous = data.rfind(b"\n", 0, cut - 1) + 1
+        quotes -= data.count(b'"', previous, cut)
+        cut = previous
+    return cut if cut and quotes % 2 == 0 else end

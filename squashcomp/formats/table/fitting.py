@@ -1,0 +1,203 @@
+"""Finding the scale and the forms under which a column's distinct cells are numbers or times."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.formats.table.cells import Cells, Integers, Mask, Pool, Spans, spread
+from squashcomp.formats.table.decimals import print_decimals, read_decimals
+from squashcomp.formats.table.number_forms import NumberForm, find_point, propose_number_forms
+from squashcomp.formats.table.scales import TIME, Scale, choose_scale, from_values, to_values
+from squashcomp.formats.table.time_forms import propose_time_forms
+from squashcomp.formats.table.times import (
+    Moments,
+    choose_unit,
+    from_counts,
+    print_moments,
+    read_moments,
+    to_counts,
+)
+
+Form = NumberForm | bytes
+AnyForm = TypeVar("AnyForm", NumberForm, bytes)
+
+MAX_FORMS = 32
+NO_FORM = -1
+
+_PROBES = 3  # cells that suggest forms, in each round
+_SAMPLE = 48  # cells that judge the suggestions
+_SCALE_SAMPLE = 2048
+_REFINEMENTS = 6
+_FAILURES = 2  # searches that may find nothing before the rest of a column is left as text
+_DIGIT = re.compile(rb"\d")
+_NUMBERED_PREFIX = re.compile(rb".*\d.*(?:[_:/#-]|[A-Za-z])(?<![eE])(?<![eE]-)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """For each cell, its value, and the index of the form that prints it or `NO_FORM`."""
+
+    scale: Scale
+    forms: list[Form]
+    codes: Integers
+    values: NDArray[Any]
+
+
+def print_values(values: NDArray[Any], scale: Scale, form: Form, pool: Pool) -> Spans:
+    if isinstance(form, bytes):
+        return print_moments(from_counts(values, scale.digits), form, pool)
+    return print_decimals(from_values(values, scale), form, pool)
+
+
+def _prints_back(cells: Cells, printer: Callable[[Pool], Spans]) -> Mask:
+    pool = Pool(2 * int(cells.lengths.sum()) + 16 * len(cells))
+    spans = printer(pool)
+    return cells.equal(Cells(pool.text, spans)) & (spans[:, 1] > spans[:, 0])
+
+
+def _some(indices: Integers, most: int) -> Integers:
+    return indices[spread(len(indices), most)]
+
+
+def _best_form(
+    pending: Integers,
+    form: AnyForm,
+    propose: Callable[[Integers, AnyForm], Iterable[AnyForm]],
+    match: Callable[[AnyForm, Integers], Mask],
+) -> tuple[AnyForm, Mask]:
+    """Improve a form on what the cells that it misses suggest, for as long as it prints more."""
+    matched = match(form, pending)
+    for _ in range(_REFINEMENTS):
+        if matched.all():
+            break
+        hits, misses = pending[matched], pending[~matched]
+        sample = np.concatenate([_some(hits, _SAMPLE), _some(misses, _SAMPLE)])
+        # Each sampled cell stands for its share of the hits or of the misses.
+        sizes = [min(len(hits), _SAMPLE), min(len(misses), _SAMPLE)]
+        weights = np.repeat([max(len(hits) / _SAMPLE, 1), max(len(misses) / _SAMPLE, 1)], sizes)
+        best, most = form, float(len(hits))
+        for rival in dict.fromkeys(propose(_some(misses, _PROBES), form)):
+            agreed = match(rival, sample)
+            if (score := float(weights[agreed].sum())) > most:
+                best, most = rival, score
+                if agreed.all():
+                    break
+        if best == form or (better := match(best, pending)).sum() <= len(hits):
+            break
+        form, matched = best, better
+    return form, matched
+
+
+def _cover(
+    codes: Integers,
+    pending: Integers,
+    start: AnyForm,
+    propose: Callable[[Integers, AnyForm], Iterable[AnyForm]],
+    match: Callable[[AnyForm, Integers], Mask],
+) -> list[AnyForm]:
+    """Choose forms greedily, and note in `codes` which one prints each of the pending cells."""
+    forms: list[AnyForm] = []
+    failures = 0
+    while len(pending) > bool(forms) and len(forms) < MAX_FORMS and failures < _FAILURES:
+        form, matched = _best_form(pending, start, propose, match)
+        # A form for a single cell costs more than the cell's text.
+        if matched.sum() >= (2 if forms or len(pending) > 2 else 1):
+            codes[pending[matched]] = len(forms)
+            forms.append(form)
+            pending = pending[~matched]
+        else:
+            pending = np.delete(pending, spread(len(pending), _PROBES))
+            failures += 1
+    return forms
+
+
+def _numbered_prefix(probes: list[bytes]) -> int:
+    """The length of a prefix with digits of its own that ids share, as in S01_0045."""
+    inner = sorted(probes)[1:-1]  # the extremes may be a heading or a mark
+    if len(inner) < 3:
+        return 0
+    pairs = enumerate(zip(inner[0], inner[-1], strict=False))
+    shared = next((index for index, (a, b) in pairs if a != b), len(inner[0]))
+    match = _NUMBERED_PREFIX.match(inner[0][:shared])
+    return match.end() if match else 0
+
+
+def _fit_numbers(cells: Cells, counts: Integers, probes: list[bytes], integers: bool) -> Fit:
+    point = find_point(b"\n".join(probes))
+    skip = _numbered_prefix(probes)
+    numbers, readable = read_decimals(cells, point, skip)
+    pending = np.flatnonzero(readable)
+    sample = _some(pending, _SCALE_SAMPLE)
+    scale = choose_scale(numbers.take(sample), counts[sample], integers=integers)
+    values = to_values(numbers, scale)
+    stored = from_values(values, scale)
+
+    def propose(indices: Integers, base: NumberForm) -> Iterable[NumberForm]:
+        return (form for i in indices for form in propose_number_forms(cells[i], base, skip))
+
+    def match(form: NumberForm, indices: Integers) -> Mask:
+        chosen = stored.take(indices)
+        return _prints_back(cells.take(indices), lambda pool: print_decimals(chosen, form, pool))
+
+    codes = np.full(len(cells), NO_FORM)
+    forms = _cover(codes, pending, NumberForm(point=point), propose, match)
+    return Fit(scale, list(forms), codes, values)
+
+
+def _fit_times(cells: Cells) -> Fit:
+    def propose(indices: Integers, _: bytes) -> Iterable[bytes]:
+        forms = dict.fromkeys(form for i in indices for form in propose_time_forms(cells[i]))
+        sample = cells.take(spread(len(cells), _SAMPLE))
+
+        # Of forms that print equally many cells the first wins, so 01/02 is read the way that
+        # moves least. Sorting is stable, and spellings of one order of fields tie.
+        def travel(form: bytes) -> float:
+            return float(np.median(np.abs(np.diff(read_moments(sample, form).seconds, append=0))))
+
+        return sorted(forms, key=travel)
+
+    def match(form: bytes, indices: Integers) -> Mask:
+        chosen = cells.take(indices)
+        moments = read_moments(chosen, form)
+        return _prints_back(chosen, lambda pool: print_moments(moments, form, pool))
+
+    codes = np.full(len(cells), NO_FORM)
+    forms = _cover(codes, np.arange(len(cells)), b"", propose, match)
+    moments = Moments(np.zeros(len(cells), np.int64), np.zeros(len(cells), np.int64))
+    for code, form in enumerate(forms):
+        chosen = np.flatnonzero(codes == code)
+        moments.seconds[chosen], moments.nanoseconds[chosen] = read_moments(
+            cells.take(chosen), form
+        )
+    unit = choose_unit(moments.take(_some(np.flatnonzero(codes >= 0), _SCALE_SAMPLE)))
+    values = to_counts(moments, unit)
+    codes[np.not_equal(from_counts(values, unit), moments).any(axis=0)] = NO_FORM
+    return Fit(Scale(TIME, unit), list(forms), codes, values)
+
+
+def fit_cells(cells: Cells, counts: Integers, *, integers: bool) -> Fit | None:
+    """Fit a column's distinct cells, each seen so often. None if they are mostly words."""
+    sample = cells.take(spread(len(cells), _SAMPLE)).gather().split(b"\0")
+    probes = list(filter(_DIGIT.search, sample))
+    if not probes:
+        return None
+
+    def is_mostly(fit: Fit) -> bool:
+        matched = fit.codes >= 0
+        return bool(2 * matched.sum() >= len(cells) or 2 * counts[matched].sum() >= counts.sum())
+
+    few = probes[:: len(probes) // 8 + 1]
+    if 2 * sum(bool(propose_time_forms(probe)) for probe in few) >= len(few):
+        times = _fit_times(cells)
+        if np.count_nonzero(times.codes < 0) <= 2 + len(cells) // 20:
+            return times if is_mostly(times) else None
+        # Plain numbers can pass for dates such as 20240131, but seldom all of them.
+        numbers = _fit_numbers(cells, counts, probes, integers)
+        fit = max(times, numbers, key=lambda fit: np.count_nonzero(fit.codes >= 0))
+    else:
+        fit = _fit_numbers(cells, counts, probes, integers)
+    return fit if is_mostly(fit) else None

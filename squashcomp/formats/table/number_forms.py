@@ -1,0 +1,135 @@
+"""Spellings of numbers, and the ones that a cell suggests."""
+
+import functools
+import re
+from typing import NamedTuple
+
+# Notations. GENERAL has an exponent only for small and large numbers; FORTRAN is 0.123E+01.
+PLAIN, SCIENTIFIC, GENERAL, FORTRAN = range(4)
+
+MAX_FIELD = 255  # bounds every number in a form, and the length of every string
+MAX_GROUP_BYTES = 3
+MAX_NUMBER_BYTES = 96
+
+
+class NumberForm(NamedTuple):
+    """How to print a number. Zeros that no field asks for are left out."""
+
+    decimals: int = 0  # at least so many
+    point: int = ord(".")
+    whole_digits: int = 1  # at least so many
+    notation: int = PLAIN
+    mantissa_decimals: int = 0  # at least so many, before an exponent
+    exponent_mark: int = ord("e")
+    exponent_digits: int = 2
+    exponent_plus: int = 1
+    smallest: int = 4  # under GENERAL, 10 ** -smallest is the least number without an exponent
+    largest: int = 16  # and 10 ** largest is the least large one with it
+    significant: int = 0  # at least so many digits, without an exponent
+    quoted_if_comma: int = 0
+    positive: bytes = b""  # what stands before the digits
+    negative: bytes = b"-"
+    group: bytes = b""  # between thousands
+    suffix: bytes = b""
+
+
+@functools.cache
+def _grammar(point: int) -> re.Pattern[bytes]:
+    """What `decimals.read_decimals` reads, with its parts named."""
+    mark = re.escape(bytes([point]))
+    return re.compile(
+        rb"(?P<prefix>\D*?)(?=%s?\d)"
+        rb"(?P<whole>\d*(?:(?P<group>[^\dA-Za-z%s]{1,%d})\d{3}(?!\d))*)"
+        rb"(?:%s(?P<decimals>\d+))?"
+        rb"(?:(?P<mark>[eEdD])(?P<sign>[-+]?)(?P<exponent>\d{1,3})(?!\d))?"
+        rb"(?P<suffix>.*)" % (mark, mark, MAX_GROUP_BYTES, mark),
+        re.DOTALL,
+    )
+
+
+_SIGN = re.compile(rb"(?<![0-9A-Za-z])-")
+_COMMA_AS_POINT = re.compile(rb"\d,(?:\d\d?(?!\d)|\d{4})|(?:\.\d{3}|\b0|\d{4}),\d|\d\.\d{3}\.\d{3}")
+_DOT_AS_POINT = re.compile(rb"\.(?:\d\d?(?!\d)|\d{4})|(?:,\d{3}|\b0|\d{4})\.\d|\d,\d{3},\d{3}")
+
+
+def find_point(sample: bytes) -> int:
+    """The decimal mark of some cells. Where 1,234 could be either, both print it alike."""
+    commas = len(_COMMA_AS_POINT.findall(sample))
+    return ord(",") if commas and commas > len(_DOT_AS_POINT.findall(sample)) else ord(".")
+
+
+def _signs(prefix: bytes, base: NumberForm, skip: int) -> list[NumberForm]:
+    """Forms that have this prefix for one sign, and a guess at it for the other."""
+    if prefix in (base.positive, base.negative):
+        return [base]
+    if _SIGN.search(prefix, skip):
+        positives = [base.positive, _SIGN.sub(b"", prefix), _SIGN.sub(b"+", prefix)]
+        return [base._replace(negative=prefix, positive=positive) for positive in positives]
+    negatives = [prefix.removesuffix(b"+") + b"-", base.negative]
+    return [base._replace(positive=prefix, negative=negative) for negative in negatives]
+
+
+def _plain_forms(form: NumberForm, whole: bytes, decimals: bytes) -> list[NumberForm]:
+    digits = len(whole)
+    if digits != 1 and whole[:1] in b"0":
+        form = form._replace(whole_digits=digits)
+    elif digits < form.whole_digits or whole == b"0":
+        form = form._replace(whole_digits=1)
+    if decimals.endswith(b"0"):
+        significant = len((whole + decimals).lstrip(b"0"))
+        fixed = form._replace(decimals=len(decimals), significant=0)
+        return [fixed, form._replace(decimals=0, significant=significant)]
+    fewest = (min(form.decimals, len(decimals)), len(decimals))
+    return [form._replace(decimals=count) for count in fewest]
+
+
+def _exponent_forms(form: NumberForm, parts: dict[str, bytes]) -> list[NumberForm]:
+    exponent, decimals = parts["exponent"], parts["decimals"]
+    size, below_one = int(exponent), parts["sign"] == b"-"
+    padded = exponent.startswith(b"0") or len(exponent) < form.exponent_digits
+    form = form._replace(
+        exponent_mark=parts["mark"][0],
+        exponent_digits=len(exponent) if padded else form.exponent_digits,
+        exponent_plus=form.exponent_plus if below_one else len(parts["sign"]),
+    )
+    if parts["whole"] in b"0" and decimals.strip(b"0"):
+        digits = len(parts["whole"])
+        return [
+            form._replace(notation=FORTRAN, mantissa_decimals=len(decimals), whole_digits=digits)
+        ]
+    forms = []
+    for count in (min(form.mantissa_decimals, len(decimals)), len(decimals)):
+        forms.append(form._replace(notation=SCIENTIFIC, mantissa_decimals=count))
+        general = form._replace(notation=GENERAL, mantissa_decimals=count)
+        # The limits of C, Java and JavaScript, and the one that this cell would just pass.
+        if below_one:
+            forms += [general._replace(smallest=n) for n in (4, 3, 6, size - 1) if 0 <= n < size]
+        else:
+            forms += [general._replace(largest=n) for n in (16, 6, 7, size) if n <= size]
+    return [form for form in forms if max(form.smallest, form.largest) <= MAX_FIELD]
+
+
+@functools.lru_cache(maxsize=1024)
+def propose_number_forms(cell: bytes, base: NumberForm, skip: int) -> tuple[NumberForm, ...]:
+    """Forms that might print this cell, each like `base` in what the cell does not show.
+
+    The first `skip` bytes are prefix, even if they hold digits.
+    """
+    match = _grammar(base.point).fullmatch(cell, skip) if len(cell) <= MAX_NUMBER_BYTES else None
+    if not match:
+        return ()
+    parts = match.groupdict(b"")
+    prefix, suffix = cell[:skip] + parts["prefix"], parts["suffix"]
+    whole = re.sub(rb"\D", b"", parts["whole"])
+    base = base._replace(group=parts["group"] or (base.group if len(whole) <= 3 else b""))
+    affixes = [(prefix, suffix, base.quoted_if_comma and b"," not in cell)]
+    if b"," in cell and prefix.startswith(b'"') and suffix.endswith(b'"'):
+        affixes.append((prefix[1:], suffix[:-1], True))
+    forms = []
+    for before, after, quoted in affixes:
+        for form in _signs(before, base._replace(suffix=after, quoted_if_comma=int(quoted)), skip):
+            if parts["mark"]:
+                forms += _exponent_forms(form, parts)
+            else:
+                forms += _plain_forms(form, whole, parts["decimals"])
+    return tuple(dict.fromkeys(forms))

@@ -1,0 +1,128 @@
+"""A column's numbers ⇄ values that keep their order, and the choice of that mapping."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.formats.table.cells import Integers, Mask
+from squashcomp.formats.table.decimals import MAX_DIGITS, POWERS, Decimals
+from squashcomp.formats.table.floats import SHORTEST, from_floats, to_floats
+
+# FIXED counts units of 10 ** -digits. SIGNIFICANT ranks the numbers that have so many significant
+# digits, which spends nothing on the zeros that large ones would have at a common scale. DOUBLE and
+# SINGLE are floats, printed to so many digits. TIME counts the unit that `digits` selects.
+FIXED, SIGNIFICANT, DOUBLE, SINGLE, TIME = range(5)
+
+MAX_RANKED_DIGITS = 16
+
+_DIGIT_BITS = math.log2(10)
+_INT64_DIGITS = math.log10(2**63)
+_TEXT_BITS = 36  # what a cell kept as text costs beyond its digits
+_REPEAT_BITS = 32  # each further use of such a cell; high, as it also hides a value from the models
+_GATE_BITS = 100  # the first such cell in a column
+_SWITCH_BITS = 1.5  # a value, lost to prediction on any scale but FIXED
+_FLOATS = ((DOUBLE, 53, 16), (SINGLE, 24, 8))  # bits of mantissa, and the digits that betray it
+
+
+class Scale(NamedTuple):
+    """What a column's values mean."""
+
+    kind: int
+    digits: int = 0
+    lowest: int = 0  # under SIGNIFICANT, the exponent of the last digit of the smallest numbers
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype({DOUBLE: np.float64, SINGLE: np.float32}.get(self.kind, np.int64))
+
+
+def _shifted(numbers: Decimals, places: Integers) -> Integers:
+    return (numbers.digits * POWERS.take(places, mode="clip")).view(np.int64)
+
+
+def to_values(numbers: Decimals, scale: Scale) -> NDArray[Any]:
+    """A number that the scale cannot hold gets a value that does not print back as it."""
+    if scale.kind in (DOUBLE, SINGLE):
+        return to_floats(numbers, scale.kind == SINGLE).astype(scale.dtype, copy=False)
+    if scale.kind == FIXED:
+        sizes = _shifted(numbers, numbers.exponent + scale.digits)
+    else:
+        last = np.maximum(numbers.exponent + numbers.precision - scale.digits, scale.lowest)
+        decades = np.where(numbers.digits, last - scale.lowest, 0)
+        sizes = _shifted(numbers, numbers.exponent - last) + decades * 9 * 10 ** (scale.digits - 1)
+    return np.where(numbers.negative, -sizes, sizes)
+
+
+def from_values(values: NDArray[Any], scale: Scale) -> Decimals:
+    if scale.kind in (DOUBLE, SINGLE):
+        with np.errstate(invalid="ignore"):  # a signalling NaN, which only damage can put here
+            return from_floats(values.astype(np.float64), scale.digits, scale.kind == SINGLE)
+    sizes = np.abs(values)
+    if scale.kind == FIXED:
+        return Decimals(values < 0, sizes.view(np.uint64), np.full(len(values), -scale.digits))
+    least = 10 ** (scale.digits - 1)
+    decades = np.maximum((sizes - least) // (9 * least), 0)
+    digits = (sizes - decades * 9 * least).view(np.uint64)
+    return Decimals(values < 0, digits, decades + scale.lowest)
+
+
+def _held(numbers: Decimals, scale: Scale) -> Mask:
+    """Which numbers come back from the scale unchanged."""
+    back = from_values(to_values(numbers, scale), scale)
+    places = numbers.exponent - back.exponent
+    return np.equal(_shifted(numbers, places), back.digits.view(np.int64)) & (places >= 0)
+
+
+def _cheapest(
+    bits: NDArray[Any], held: Mask, text: NDArray[Any], weights: Integers
+) -> tuple[float, int]:
+    """The least cost among some options, one a row, and its index."""
+    totals = np.where(held, bits * weights, text).sum(axis=1) + _GATE_BITS * ~held.all(axis=1)
+    return float(totals.min()), int(totals.argmin())
+
+
+def choose_scale(numbers: Decimals, counts: Integers, *, integers: bool) -> Scale:
+    """The scale on which distinct numbers, each seen so often, should cost least.
+
+    A few that are too fine or too large for it are left out, rather than making all the others
+    longer. With `integers`, the scale is FIXED if that can hold them.
+    """
+    nonzero = np.flatnonzero(numbers.digits)
+    numbers = numbers.take(nonzero)
+    precision, exponent = numbers.precision, numbers.exponent
+    sizes = np.log10(numbers.digits) + exponent
+    if not len(nonzero) or (exponent.min() >= 0 and sizes.max() < _INT64_DIGITS):
+        return Scale(FIXED)
+    # Models learn a frequent value whatever its length, so repeats count only up to a point.
+    weights = np.minimum(counts[nonzero], 8)
+    text = _TEXT_BITS + 4 * precision + _REPEAT_BITS * (counts[nonzero] - 1)
+    switch = _SWITCH_BITS * weights.sum() + _GATE_BITS
+
+    places = np.unique(-exponent)[:, None]
+    held = (exponent + places >= 0) & (sizes + places < _INT64_DIGITS)
+    cost, best = _cheapest((sizes + places + 0.5) * _DIGIT_BITS, held, text, weights)
+    fixed = Scale(FIXED, int(places[best, 0]))
+    options = [(cost, fixed._replace(digits=max(fixed.digits, 0)) if integers else fixed)]
+
+    digits = np.unique(np.minimum(precision, MAX_RANKED_DIGITS))[:, None]
+    cost, best = _cheapest(digits * _DIGIT_BITS, precision <= digits, text, weights)
+    ranked = int(digits[best, 0])
+    lowest = int(exponent[precision <= ranked].min(initial=0))
+    if (sizes.max() - lowest) * 9 * 10 ** (ranked - 1) < 2**63:
+        options.append((cost + switch, Scale(SIGNIFICANT, ranked, lowest)))
+
+    longest = int(np.sort(precision)[-1 - len(precision) // 50])
+    for kind, mantissa, telling in _FLOATS:
+        if precision.max() >= telling and (kind == DOUBLE or longest <= telling + 1):
+            # The models find short decimals among doubles, but not among singles.
+            bits = np.minimum(precision * _DIGIT_BITS, mantissa) if kind == DOUBLE else mantissa
+            for scale in (Scale(kind, SHORTEST), Scale(kind, min(longest, MAX_DIGITS))):
+                cost, _ = _cheapest(np.asarray(bits), _held(numbers, scale)[None], text, weights)
+                options.append((cost + switch, scale))
+
+    scale = min(options)[1]
+    if integers and scale.kind != FIXED and held[-1].all():
+        return Scale(FIXED, max(int(places[-1, 0]), 0))
+    return scale
