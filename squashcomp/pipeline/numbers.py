@@ -10,6 +10,7 @@ from squashcomp.container.layout import Grid, Kind
 from squashcomp.container.source import Readable, Source
 from squashcomp.errors import InputError
 from squashcomp.formats.samples import to_array
+from squashcomp.formats.table import cut_point
 from squashcomp.pipeline.options import Options
 from squashcomp.pipeline.recognise import recognise
 from squashcomp.pipeline.segments import FileCutter
@@ -62,7 +63,6 @@ def _first_rows(data: memoryview, grid: Grid, max_values: int) -> tuple[NDArray[
 
 
 def _table_numbers(text: bytes, max_values: int, complete: bool) -> Numbers:
-    from squashcomp.formats.table import cut_point
     from squashcomp.pipeline.tables import table_numbers
 
     columns = table_numbers(text)

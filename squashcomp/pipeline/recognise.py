@@ -2,19 +2,96 @@
 
 from squashcomp.container.layout import Grid, Kind, Layout
 from squashcomp.container.source import Source
-from squashcomp.formats import npy, wav
+from squashcomp.formats import npy, raw, wav
+from squashcomp.formats.table import looks_like_table
+from squashcomp.pipeline.general import LZMA_BLOCK_BYTES, estimate_lzma
 from squashcomp.pipeline.geometry import can_cut
 from squashcomp.pipeline.options import Options
 
 TABLE_HEAD_BYTES = 1 << 16
+TRIAL_BYTES = 1 << 16
+TRIAL_ROWS = 64  # a wide row needs a longer trial, to pay for its channels' parameters
+TRIAL_LEVEL = "default"
+CHECKED_PLACES = 3
+LATER_GUESS_PENALTY = 1.01  # a near tie goes to the guess that the data's own structure suggests
+LZMA_MARGIN = 0.97
 
 
 def recognise(source: Source, options: Options) -> Layout:
-    if options.dtype is not None:
-        channels = options.channels or 1
-        shape = (0, channels) if channels > 1 else (0,)
-        return Layout(Kind.RAW, Grid(options.dtype, shape, int24=options.int24))
-    layout = npy.read_header(source) or wav.read_header(source)
-    if layout is not None and layout.grid is not None and can_cut(layout.grid):
+    if options.dtype is None and options.channels is None:
+        layout = npy.read_header(source) or wav.read_header(source)
+        if layout is not None and layout.grid is not None:
+            return layout if can_cut(layout.grid) else Layout(Kind.BYTES)
+        if looks_like_table(bytes(source.peek(TABLE_HEAD_BYTES))):
+            return Layout(Kind.TABLE)
+    if options.dtype is None:
+        return _guess_raw(source, options.channels) or Layout(Kind.BYTES)
+    layout = Layout(Kind.RAW, Grid(options.dtype, (0,), int24=options.int24))
+    if options.channels is not None:
+        return raw.with_channels(layout, options.channels)
+    head = source.peek(LZMA_BLOCK_BYTES)
+    if len(head) < raw.MIN_BYTES:
         return layout
-    return Layout(Kind.BYTES)
+    return _choose_channels(head, layout, raw.busiest_window(head))
+
+
+def _guess_raw(source: Source, channels: int | None) -> Layout | None:
+    head = source.peek(LZMA_BLOCK_BYTES)
+    if len(head) < max(raw.MIN_BYTES, 16 * (channels or 0)):
+        return None
+    if channels is None and raw.is_other_format(head):
+        return None
+    near = raw.busiest_window(head)
+    layouts = raw.likely_layouts(head, near, channels)
+    if not layouts:
+        return None
+    layout = _shortest(head, layouts, near)
+    if channels is None:
+        layout = _choose_channels(head, layout, near)
+        if not _beats_lzma(head, layout, near):
+            return None
+    return raw.skip_header(head, layout, is_whole_file=len(head) < LZMA_BLOCK_BYTES)
+
+
+def _choose_channels(head: memoryview, layout: Layout, near: int) -> Layout:
+    counts = [*raw.likely_channels(head, layout, near), 1]
+    return _shortest(head, [raw.with_channels(layout, count) for count in counts], near)
+
+
+def _shortest(head: memoryview, layouts: list[Layout], near: int) -> Layout:
+    if len(layouts) == 1:
+        return layouts[0]
+    size = max(map(_trial_bytes, layouts))
+    ratios = [
+        _coded_ratio(head, layout, near, size) * LATER_GUESS_PENALTY**rank
+        for rank, layout in enumerate(layouts)
+    ]
+    return layouts[ratios.index(min(ratios))]
+
+
+def _beats_lzma(head: memoryview, layout: Layout, near: int) -> bool:
+    """Judged at several places, since an executable has tables of numbers among its code."""
+    size = _trial_bytes(layout)
+    places = [near]
+    if len(head) > CHECKED_PLACES * size:
+        places = [
+            (2 * i + 1) * (len(head) - size) // (2 * CHECKED_PLACES) for i in range(CHECKED_PLACES)
+        ]
+    ours = sum(_coded_ratio(head, layout, place, size) for place in places)
+    samples = [head[place : place + size] for place in places]
+    return ours < LZMA_MARGIN * sum(estimate_lzma(sample) / len(sample) for sample in samples)
+
+
+def _trial_bytes(layout: Layout) -> int:
+    assert layout.grid is not None
+    return min(raw.WINDOW_BYTES, max(TRIAL_BYTES, TRIAL_ROWS * layout.grid.row_bytes))
+
+
+def _coded_ratio(head: memoryview, layout: Layout, near: int, size: int) -> float:
+    from squashcomp.pipeline.arrays import encode_array
+
+    assert layout.grid is not None
+    rows = raw.read_rows(head, layout, near, size)
+    if not rows.size:
+        return 1.0
+    return len(encode_array(rows, TRIAL_LEVEL)) / (rows.size * layout.grid.item_bytes)

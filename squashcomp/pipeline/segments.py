@@ -13,6 +13,7 @@ from squashcomp.container.source import Source
 from squashcomp.errors import InputError
 from squashcomp.formats import wav
 from squashcomp.formats.samples import to_bytes
+from squashcomp.formats.table import cut_point
 from squashcomp.pipeline.general import LZMA_BLOCK_BYTES
 from squashcomp.pipeline.geometry import (
     CODE_GROWTH,
@@ -147,8 +148,6 @@ def _byte_segments(source: Source, end: int | None = None) -> Iterator[Segment]:
 
 
 def _table_segments(source: Source) -> Iterator[Segment]:
-    from squashcomp.formats.table import cut_point
-
     while ahead := source.peek(2 * TABLE_BLOCK_BYTES):
         size = len(ahead)
         if size > TABLE_BLOCK_BYTES:

@@ -1,0 +1,203 @@
+"""Guessing how headerless bytes read as numbers.
+
+Each item size is read in every byte order, kind and alignment, and priced by the bits that its
+differences take. That is cheap and rough: it yields a short list, which the caller settles with
+the real coder.
+"""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.container.layout import Grid, Kind, Layout
+from squashcomp.formats.rows import MAX_ROW_ITEMS, row_lengths
+from squashcomp.formats.samples import to_array
+
+MIN_BYTES = 256  # fewer say too little
+WINDOW_BYTES = 1 << 19
+WINDOWS_TRIED = 5
+PRICED_ITEMS = 2048
+ROW_SEARCH_ITEMS = (1 << 16) - MAX_ROW_ITEMS - 2  # fills an FFT of 2¹⁶ points
+MAX_HEADER_BYTES = 1 << 14
+TAR_MAGIC_AT = 257
+TYPES = {1: ("i1",), 2: ("i2", "f2"), 3: ("i4",), 4: ("i4", "f4"), 8: ("i8", "f8")}  # by size
+# Readings often tie: small numbers look the same in the other byte order, one byte along.
+UNALIGNED_PENALTY = 1.01
+BIG_ENDIAN_PENALTY = 1.002
+# Floats go before integers up to this share of their price. Wide integers seldom pass for floats;
+# most 16-bit ones do, and half floats are rare.
+FLOAT_MARGINS = {2: 0.97, 4: 1.1, 8: 1.1}
+SHORT_LIST = 4
+SHORT_LIST_SPREAD = 1.3
+NOISE_BITS_PER_BYTE = 7.95
+MAX_WILD_SHARE = 0.15  # a header, fill values and zero are wild too
+FLOAT_RANGE = 1e25  # measurements lie within this and its reciprocal; misread bytes do not
+
+
+class Reading(NamedTuple):
+    bits_per_byte: float
+    layout: Layout  # starts at the first whole item
+
+
+def is_other_format(head: memoryview) -> bool:
+    """Text and tar archives, which need no closer look."""
+    if bytes(head[TAR_MAGIC_AT : TAR_MAGIC_AT + 5]) == b"ustar":
+        return True
+    counts = np.bincount(np.frombuffer(head[: MAX_HEADER_BYTES * 4], np.uint8), minlength=256)
+    spaces = counts[list(b"\t\n\r ")].sum()
+    controls = counts[:32].sum() - counts[list(b"\t\n\r\f\x1b")].sum()
+    return bool(spaces > counts.sum() / 200 and controls <= spaces / 100)
+
+
+def busiest_window(head: memoryview) -> int:
+    """Where to sample: past any header, and not in a blank stretch."""
+    if len(head) <= 2 * WINDOW_BYTES:
+        return min(MAX_HEADER_BYTES, len(head) // 8)
+    starts = np.linspace(MAX_HEADER_BYTES, len(head) - WINDOW_BYTES, WINDOWS_TRIED).astype(int)
+    data = np.frombuffer(head, np.uint8)
+    variety = [np.unique(data[start : start + 4096].view("u4")).size for start in starts]
+    return int(starts[np.argmax(variety)])
+
+
+def with_channels(layout: Layout, channels: int) -> Layout:
+    assert layout.grid is not None
+    grid = layout.grid.with_shape(0, channels) if channels > 1 else layout.grid.with_shape(0)
+    return replace(layout, grid=grid)
+
+
+def read_rows(head: memoryview, layout: Layout, near: int, size: int) -> NDArray[Any]:
+    """The whole rows in about `size` bytes, from the row at or after byte `near`."""
+    grid = layout.grid
+    assert grid is not None
+    start = near + (layout.start - near) % grid.row_bytes
+    rows = grid.with_rows(len(head[start : start + size]) // grid.row_bytes)
+    return to_array(head[start : start + rows.nbytes], rows)
+
+
+def likely_channels(head: memoryview, layout: Layout, near: int) -> list[int]:
+    assert layout.grid is not None
+    if layout.grid.dtype.kind not in "iuf":
+        return []
+    size = ROW_SEARCH_ITEMS * layout.grid.item_bytes
+    with np.errstate(all="ignore"):
+        values = read_rows(head, with_channels(layout, 1), near, size).astype(np.float64)
+        return row_lengths(np.where(abs(values) < FLOAT_RANGE, values, 0))
+
+
+def likely_layouts(head: memoryview, near: int, channels: int | None) -> list[Layout]:
+    """The short list, best first. It is empty where every reading is noise."""
+    readings = []
+    for size in TYPES:
+        best = _best_readings(head, near, size, channels or 1)
+        if channels is None:
+            found = likely_channels(head, _unwrapped(head, best[0].layout, near), near)
+            if found:
+                best = _best_readings(head, near, size, found[0])
+        readings += best
+    readings.sort(key=lambda reading: reading.bits_per_byte)
+    worst = readings[0].bits_per_byte * SHORT_LIST_SPREAD
+    if channels is None:
+        worst = min(worst, NOISE_BITS_PER_BYTE)
+    close = [reading.layout for reading in readings if reading.bits_per_byte <= worst]
+    return [_unwrapped(head, layout, near) for layout in close[:SHORT_LIST]]
+
+
+def _best_readings(head: memoryview, near: int, size: int, channels: int) -> list[Reading]:
+    """For each kind of item of this size, its best alignment and byte order; best first."""
+    best = []
+    for name in TYPES[size]:
+        readings = []
+        for start in range(size):
+            for order in "<>"[:size]:
+                layout = Layout(
+                    Kind.RAW, Grid(np.dtype(order + name), (0,), int24=size == 3), start
+                )
+                values = read_rows(head, layout, near, (PRICED_ITEMS + channels + 1) * size)
+                bits = _price(values, channels, size) / size
+                bits *= UNALIGNED_PENALTY ** (start > 0) * BIG_ENDIAN_PENALTY ** (order == ">")
+                readings.append(Reading(bits, with_channels(layout, channels)))
+        best.append(min(readings, key=lambda reading: reading.bits_per_byte))
+    if len(best) == 1:
+        return best
+    integers, floats = best
+    if floats.bits_per_byte > integers.bits_per_byte * FLOAT_MARGINS[size]:
+        return [integers]
+    return [Reading(min(floats.bits_per_byte, integers.bits_per_byte), floats.layout), integers]
+
+
+def _price(values: NDArray[Any], channels: int, size: int) -> float:
+    """Bits an item, under the best of a few fixed predictors."""
+    lag = min(channels, len(values) // 2)
+    patterns = values.view(values.dtype.str.replace("f", "i"))
+    common = int(np.bitwise_or.reduce(patterns)) or 1
+    unit = float(common & -common)  # low bits that are always zero cost nothing
+    numbers: NDArray[Any]
+    with np.errstate(all="ignore"):
+        if values.dtype.kind == "f":
+            if not _are_measurements(values):
+                return np.inf
+            numbers = np.nan_to_num(values.astype(np.float64), posinf=0, neginf=0)
+            # Zero and NaN are common, though their neighbours are countless units away.
+            units = np.where(numbers, unit * abs(np.spacing(values)), np.inf)
+            units = np.where(
+                numbers[lag + 1 :], np.minimum(units[lag + 1 :], units[1:-lag]), np.inf
+            )
+        else:
+            spare = 64 - 8 * size  # shifted up, so that differences wrap as the items do
+            numbers, units = values.astype(np.int64) << spare, np.array(unit * 2.0**spare)
+        here, before = numbers[lag + 1 :], numbers[lag:-1]
+        above, above_before = numbers[1:-lag], numbers[: -lag - 1]
+        errors = np.stack([here, here - before, here - above, here - before - above + above_before])
+        lengths = np.frexp(abs(errors.astype(np.float64)) / units)[1].clip(0, 8 * size)
+    # A float's own bit length says nothing of its exponent, so it needs a real predictor.
+    return min(map(_bits_of_lengths, lengths[values.dtype.kind == "f" :]))
+
+
+def _are_measurements(floats: NDArray[Any]) -> bool:
+    """Integers misread as floats are mostly subnormal, huge, or NaNs of many patterns."""
+    distinct = np.unique(floats.view(floats.dtype.str.replace("f", "u")))
+    sizes = abs(distinct.view(distinct.dtype.str.replace("u", "f")).astype(np.float64))
+    least = max(1 / FLOAT_RANGE, float(np.finfo(floats.dtype).tiny))
+    wild = np.count_nonzero(~((least <= sizes) & (sizes <= FLOAT_RANGE)))
+    return bool(wild <= MAX_WILD_SHARE * len(sizes))
+
+
+def _bits_of_lengths(lengths: NDArray[Any]) -> float:
+    """To send each number's bit length, and then its sign and lower bits raw."""
+    shares = np.bincount(lengths) / len(lengths)
+    used = shares[shares > 0]
+    return float(shares @ np.arange(len(shares)) - used @ np.log2(used))
+
+
+def _unwrapped(head: memoryview, layout: Layout, near: int) -> Layout:
+    """Unsigned, if the values then lie closer together."""
+    grid = layout.grid
+    assert grid is not None
+    if grid.dtype.kind != "i" or grid.int24:
+        return layout
+    signed = read_rows(head, with_channels(layout, 1), near, WINDOW_BYTES // 4)
+    unsigned = signed.view(grid.dtype.str.replace("i", "u"))
+    steps = [abs(np.diff(values.astype(np.float64))).sum() for values in (signed, unsigned)]
+    if steps[1] < steps[0] or (grid.item_bytes == 1 and steps[1] == steps[0]):
+        return replace(layout, grid=replace(grid, dtype=unsigned.dtype))
+    return layout
+
+
+def skip_header(head: memoryview, layout: Layout, is_whole_file: bool) -> Layout:
+    """Start after the last early item that lies far outside the range of the later ones."""
+    grid = layout.grid
+    assert grid is not None
+    flat, reach = with_channels(layout, 1), min(MAX_HEADER_BYTES, len(head) // 8)
+    with np.errstate(all="ignore"):
+        early = read_rows(head, flat, 0, reach).astype(np.float64)
+        later = read_rows(head, flat, reach, WINDOW_BYTES).astype(np.float64)
+        low, high = np.fmin.reduce(later), np.fmax.reduce(later)
+        strays = np.flatnonzero((early < low - (high - low)) | (early > high + (high - low)))
+    if not len(strays):
+        return layout
+    start = layout.start + (int(strays[-1]) + 1) * grid.item_bytes
+    if is_whole_file and (len(head) - start) % grid.item_bytes == 0:
+        start += (len(head) - start) % grid.row_bytes  # a recording mostly ends with a whole row
+    return replace(layout, start=start)

@@ -1,0 +1,67 @@
+"""The row length of a flat run of numbers, from its autocorrelation.
+
+A smooth signal resembles itself at all short lags. What marks a row is a sharp peak: a value is
+much more like the one a row before than like that one's neighbours. The peak may show in the
+steps between values (images, channels with their own offsets) or only in their sizes (counts,
+channels with their own gains).
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_ROW_ITEMS = 1 << 14
+MIN_ROWS = 4
+MIN_PEAK = 12  # in units of 1/√n; chance alone reaches about 9 over all lags and traits
+PEAKS_TRIED = 3
+# Multiples of a row peak almost as high as the row itself, and by chance a little higher.
+DIVISOR_SHARE = 0.7
+
+
+def row_lengths(values: NDArray[np.float64]) -> list[int]:
+    """The likely row lengths, best first. None, if the values look like a single series."""
+    longest = min(MAX_ROW_ITEMS, len(values) // MIN_ROWS)
+    if longest < 2:
+        return []
+    steps = _tame(np.diff(values))
+    levels = _tame(values - np.median(values[::7]))
+    sharpness = sum(_sharpness(trait, longest) for trait in (steps, abs(steps), abs(levels[1:])))
+    assert isinstance(sharpness, np.ndarray)
+    floor = MIN_PEAK / np.sqrt(len(values))
+    lengths: list[int] = []
+    for _ in range(PEAKS_TRIED):
+        peak = int(sharpness.argmax())
+        if sharpness[peak] < floor:
+            break
+        lags = np.arange(2, peak + 1)
+        enough = DIVISOR_SHARE * sharpness[peak]
+        divisors = map(int, lags[peak % lags == 0])
+        lengths.append(next(d for d in divisors if sharpness[d : peak + 1 : d].mean() >= enough))
+        floor = max(floor, sharpness[peak] / 4)
+        if len(lengths) == 1 and (lengths[0] < peak or peak == 2):
+            sharpness[lengths[0]] = 0  # perhaps only a group within the row: its multiples stay
+        else:
+            sharpness[:: lengths[-1]] = 0
+    return list(dict.fromkeys(lengths))
+
+
+def _tame(values: NDArray[np.float64]) -> NDArray[np.float32]:
+    """Linear for typical values and logarithmic for large ones, so that no spike dominates."""
+    sizes = np.abs(values[::7])
+    scale = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
+    return np.arcsinh(np.clip(values / scale, -1e30, 1e30).astype(np.float32))
+
+
+def _sharpness(trait: NDArray[Any], longest: int) -> NDArray[np.float64]:
+    """By lag, how far a peak of the autocorrelation stands above the two lags beside it."""
+    size = 1 << (len(trait) + longest + 1).bit_length()
+    spectrum = np.fft.rfft(trait - trait.mean(), size)
+    correlation = np.fft.irfft(spectrum.real**2 + spectrum.imag**2, size)[: longest + 2]
+    sharpness = np.zeros(longest + 1)
+    if correlation[0] > 0:
+        correlation[1] = max(correlation[1], correlation[3])  # steps are anticorrelated at lag 1
+        left, middle, right = correlation[1:-2], correlation[2:-1], correlation[3:]
+        is_peak = middle > np.maximum(left, right)
+        sharpness[2:] = is_peak * (middle - (left + right) / 2) / correlation[0]
+    return sharpness
