@@ -1,13 +1,12 @@
 """The public functions."""
 
-import operator
 import os
-from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from squashcomp.codes.codelength import Codelength
 from squashcomp.container.fields import Buffer
 from squashcomp.container.source import Source
 from squashcomp.errors import InputError
@@ -18,9 +17,6 @@ from squashcomp.pipeline.methods import as_series
 from squashcomp.pipeline.options import make_options
 from squashcomp.pipeline.segments import array_segments, plain_array, require_integers, stored_order
 from squashcomp.pipeline.slices import CompressedArray
-
-if TYPE_CHECKING:
-    from squashcomp.codes.blocks import Codelength
 
 
 def compress(
@@ -69,7 +65,7 @@ def open(path: str | os.PathLike[str], *, threads: int | None = None) -> Compres
     return CompressedArray(path, threads=threads)
 
 
-def codelength(array: ArrayLike, *, model: str, **parameters: Any) -> "Codelength":
+def codelength(array: ArrayLike, *, model: str, **parameters: Any) -> Codelength:
     """The ideal and the real length of an integer array under a named code, in bits.
 
     The code restarts at each block, just as in `compress`.
@@ -86,10 +82,7 @@ def codelength(array: ArrayLike, *, model: str, **parameters: Any) -> "Codelengt
         for segment in array_segments(values, grid, options)
         if segment.grid is not None
     )
-    lengths = [block_codelength(matrix, options.request) for matrix in matrices]
-    if not lengths:
-        return block_codelength(np.empty((0, 1), values.dtype), options.request)
-    return reduce(operator.add, lengths)
+    return sum((block_codelength(matrix, options.request) for matrix in matrices), Codelength())
 
 
 def _flat_bytes(data: Buffer) -> memoryview:

@@ -61,8 +61,7 @@ def read_frame(source: Source) -> Frame:
     """Take the next frame. Nothing in its body is looked at before the checksum has matched."""
     fields = FieldReader(source.peek(MAX_OPENING_BYTES))
     require(fields.remaining == MAX_OPENING_BYTES, "the data is cut short")
-    require(fields.raw(len(MAGIC)) == MAGIC, "the magic is missing")
-    _check_version(fields.raw(1)[0])
+    require(fields.raw(len(MARKER)) == MARKER, "the magic or version is damaged")
     tag = fields.raw(1)[0]
     length = fields.uint(MAX_FRAME_BYTES, "the length")
     end = fields.position + length
@@ -77,15 +76,14 @@ def read_frame(source: Source) -> Frame:
     return Frame(Role(tag & ~ESCAPED), body, len(data), stored)
 
 
-def _check_version(byte: int) -> None:
-    if byte == VERSION:
-        return
-    version = byte & 0x7F
-    require(byte.bit_count() % 2 == 1 and version > VERSION, "the version is damaged")
-    raise UnsupportedVersionError(
-        f"the data is in format version {version}, and this release reads version {VERSION}: "
-        "upgrade squashcomp"
-    )
+def refuse_newer_version(source: Source) -> None:
+    """For the start of a stream. Further in, any other version is damage."""
+    opening = source.peek(len(MARKER))
+    if opening[:-1] == MAGIC and opening[-1].bit_count() % 2 and opening[-1] & 0x7F > VERSION:
+        raise UnsupportedVersionError(
+            f"the data is in format version {opening[-1] & 0x7F}, and this release reads "
+            f"version {VERSION}: upgrade squashcomp"
+        )
 
 
 def find_frames(source: Source) -> Iterator[tuple[int, Frame]]:

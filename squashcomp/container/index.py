@@ -38,6 +38,9 @@ class Index:
         self.offsets.append(self.offsets[-1] + size)
         self.checksums.append(checksum)
 
+    def add_frame(self, frame: bytes, size: int) -> None:
+        self.add(len(frame), size, frame[-CHECKSUM_BYTES:])
+
 
 def pack_index(layout: Layout, index: Index) -> bytes:
     out = FieldWriter()

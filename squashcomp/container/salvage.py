@@ -7,7 +7,7 @@ from typing import NamedTuple
 from squashcomp.container.blocks import Block, Method, unpack_block, unpack_whole
 from squashcomp.container.frames import Frame, Role, find_frames
 from squashcomp.container.index import Index, unpack_index
-from squashcomp.container.layout import Layout
+from squashcomp.container.layout import Kind, Layout
 from squashcomp.container.source import Source
 from squashcomp.container.stream import unpack_head
 from squashcomp.errors import CorruptDataError
@@ -31,14 +31,18 @@ class Remains:
     layout: Layout | None = None  # None if both the head and the index are lost
     unfinished: bool = False
     index: Index | None = None
-    has_table: bool = False
+    has_table_piece: bool = False
     found: dict[int, Found] = field(default_factory=dict)
 
     def add(self, block: Block, position: int, frame: Frame) -> None:
         self.found[block.number] = Found(
             block.number, block.offset, block.size, position, frame.size, frame.checksum
         )
-        self.has_table |= any(piece.method == Method.TABLE for piece in block.pieces)
+        self.has_table_piece |= any(piece.method == Method.TABLE for piece in block.pieces)
+
+    @property
+    def is_table(self) -> bool:
+        return self.has_table_piece if self.layout is None else self.layout.kind == Kind.TABLE
 
     def blocks(self) -> list[Found]:
         """The blocks in order, less any that the index or the block before contradicts."""

@@ -5,7 +5,14 @@ from types import TracebackType
 
 from squashcomp.container.blocks import Block, pack_block, pack_whole, unpack_block, unpack_whole
 from squashcomp.container.fields import FieldReader, FieldWriter
-from squashcomp.container.frames import CHECKSUM_BYTES, MAGIC, Frame, Role, pack_frame, read_frame
+from squashcomp.container.frames import (
+    MAGIC,
+    Frame,
+    Role,
+    pack_frame,
+    read_frame,
+    refuse_newer_version,
+)
 from squashcomp.container.index import Index, pack_index, unpack_index
 from squashcomp.container.layout import Layout, array_grid, read_layout, write_layout
 from squashcomp.container.limits import MAX_BLOCKS
@@ -47,22 +54,16 @@ def unpack_head(frame: Frame) -> Layout:
     return layout
 
 
-class Framer:
-    """Numbers the blocks that follow a head, and makes their index."""
+def block_frame(block: Block, index: Index) -> bytes:
+    """The frame that puts a block after those in the index. The caller then adds it."""
+    if len(index) == MAX_BLOCKS:
+        raise InputError(f"a stream can hold at most {MAX_BLOCKS} blocks")
+    placed = block._replace(number=len(index) + 1, offset=index.offsets[-1])
+    return pack_frame(Role.BLOCK, pack_block(placed))
 
-    def __init__(self) -> None:
-        self._index = Index()
 
-    def block_frame(self, block: Block) -> bytes:
-        if len(self._index) == MAX_BLOCKS:
-            raise InputError(f"a stream can hold at most {MAX_BLOCKS} blocks")
-        placed = block._replace(number=len(self._index) + 1, offset=self._index.offsets[-1])
-        frame = pack_frame(Role.BLOCK, pack_block(placed))
-        self._index.add(len(frame), block.size, frame[-CHECKSUM_BYTES:])
-        return frame
-
-    def index_frame(self, layout: Layout) -> bytes:
-        return pack_frame(Role.INDEX, pack_index(layout, self._index))
+def index_frame(layout: Layout, index: Index) -> bytes:
+    return pack_frame(Role.INDEX, pack_index(layout, index))
 
 
 class StreamReader:
@@ -81,6 +82,7 @@ class StreamReader:
                 if source.position
                 else "not squashcomp data, or its first bytes are damaged"
             )
+        refuse_newer_version(source)
         with Blame("the first frame"):
             frame = read_frame(source)
             if frame.role == Role.WHOLE:

@@ -7,9 +7,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from squashcomp.container.blocks import Block
+from squashcomp.container.index import Index
 from squashcomp.container.layout import Kind, Layout
 from squashcomp.container.source import Source
-from squashcomp.container.stream import Framer, head_frame, whole_frame
+from squashcomp.container.stream import block_frame, head_frame, index_frame, whole_frame
 from squashcomp.errors import InputError
 from squashcomp.pipeline.methods import encode_block
 from squashcomp.pipeline.options import Options
@@ -63,6 +64,9 @@ def _frames(
         yield whole_frame(layout(), encode_block(next(blocks), options))
         return
     yield head_frame(stated)
-    framer = Framer()
-    yield from map(framer.block_frame, encode_blocks(blocks, options))
-    yield framer.index_frame(layout())
+    index = Index()
+    for block in encode_blocks(blocks, options):
+        frame = block_frame(block, index)
+        index.add_frame(frame, block.size)
+        yield frame
+    yield index_frame(layout(), index)

@@ -5,11 +5,12 @@ The coders are imported where they are used, so that a job loads only the kernel
 
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from squashcomp.codes.request import CodeRequest
 from squashcomp.container.blocks import Block, Method, Piece
 from squashcomp.container.fields import Buffer
 from squashcomp.container.frames import checksum
@@ -22,9 +23,6 @@ from squashcomp.pipeline.general import decode_bytes, encode_bytes, estimate_lzm
 from squashcomp.pipeline.geometry import from_series, series_shape, to_series
 from squashcomp.pipeline.options import Options
 from squashcomp.pipeline.segments import Segment
-
-if TYPE_CHECKING:
-    from squashcomp.codes.request import CodeRequest
 
 MAX_VALUES_FOR_CODES = 10_000  # level max tries the five codes on blocks up to this size
 # A named code keeps a block that it enlarges by less than this, so that a short series still
@@ -98,7 +96,7 @@ def _encode_numbers(block: NDArray[Any], grid: Grid, level: str) -> Piece:
     return Piece(Method.MODEL, grid.nbytes, payload, grid)
 
 
-def _encode_named(block: NDArray[Any], grid: Grid, request: "CodeRequest") -> Piece:
+def _encode_named(block: NDArray[Any], grid: Grid, request: CodeRequest) -> Piece:
     from squashcomp.codes import blocks
 
     matrix, grid = as_series(block, grid)

@@ -4,16 +4,14 @@ import operator
 import os
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from squashcomp.codes.request import CodeRequest, code_request
 from squashcomp.container.dtypes import check_dtype
 from squashcomp.errors import InputError
-
-if TYPE_CHECKING:
-    from squashcomp.codes.request import CodeRequest
 
 LEVELS = ("fast", "default", "max")
 MAX_DEFAULT_THREADS = 8  # each thread holds a block and a model's working memory
@@ -25,7 +23,7 @@ INT24 = re.compile(r"([<>]?)(?:int24|i3)")
 @dataclass(frozen=True)
 class Options:
     level: str = "default"
-    request: "CodeRequest | None" = None  # a named code, in place of the adaptive models
+    request: CodeRequest | None = None  # a named code, in place of the adaptive models
     threads: int | None = None
     dtype: np.dtype[Any] | None = None  # of headerless bytes
     int24: bool = False  # the dtype is int32, stored in three bytes
@@ -46,8 +44,6 @@ def make_options(
     given = {name: value for name, value in parameters.items() if value is not None}
     request = None
     if model != "auto":
-        from squashcomp.codes.request import code_request
-
         request = code_request(model, given)
         if level != "default":
             raise InputError(f"level {level} is for model auto, and cannot go with model {model}")

@@ -10,7 +10,7 @@ from typing import BinaryIO, cast
 
 from squashcomp.container.blocks import unpack_block, unpack_whole
 from squashcomp.container.fields import Buffer
-from squashcomp.container.frames import MIN_FRAME_BYTES, Role, read_frame
+from squashcomp.container.frames import MIN_FRAME_BYTES, Role, read_frame, refuse_newer_version
 from squashcomp.container.layout import Grid, array_grid
 from squashcomp.container.limits import MAX_BLOCK_BYTES
 from squashcomp.container.salvage import Found, Remains, survey
@@ -76,6 +76,8 @@ def recover_stream(source: Readable, sink: Writable, *, max_bytes: int | None = 
     origin = file.tell()
     streams, damaged_bytes = survey(Source(file))
     if not any(stream.blocks() for stream in streams):
+        file.seek(origin)
+        refuse_newer_version(Source(file))
         raise CorruptDataError("no intact block was found, so there is nothing to recover")
     rescue = _Rescue(file, origin, sink, Allowance(max_bytes))
     rescue.report.damaged_bytes = damaged_bytes
@@ -150,7 +152,7 @@ class _Rescue:
         if grid is not None and not grid.fortran:
             rows = range(start // grid.row_bytes, -(-stop // grid.row_bytes))
         # A table's blocks end with a line, so it stays a table without the lost ones.
-        filled = grid is not None or not stream.has_table
+        filled = not stream.is_table
         gap = Gap(self._stream, first_block, last_block, start, stop, filled, rows)
         self.report.missing.append(gap)
         if filled:
