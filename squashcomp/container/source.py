@@ -1,5 +1,6 @@
 """Reading ahead in a pipe, a file or memory, and writing all of a buffer."""
 
+from collections import deque
 from typing import Protocol
 
 from squashcomp.container.fields import Buffer
@@ -20,25 +21,32 @@ class Source:
 
     def __init__(self, origin: Readable | Buffer) -> None:
         self.position = 0
-        self._file: Readable | None
-        if isinstance(origin, Buffer):
-            self._file, self._ahead = None, memoryview(origin)
-        else:
-            self._file, self._ahead = origin, memoryview(b"")
+        self._file = None if isinstance(origin, Buffer) else origin
+        self._ahead = memoryview(origin if isinstance(origin, Buffer) else b"")
+        # Read, but not yet joined to the above: a block must not keep the next one alive.
+        self._chunks: deque[bytes] = deque()
+        self._chunk_bytes = 0
+
+    def available(self, size: int) -> int:
+        """`size`, or how many bytes are left if that is fewer."""
+        while (held := len(self._ahead) + self._chunk_bytes) < size and self._file is not None:
+            if chunk := self._file.read(min(size - held, READ_BYTES)):
+                self._chunks.append(chunk)
+                self._chunk_bytes += len(chunk)
+            else:
+                self._file = None
+        return min(held, size)
 
     def peek(self, size: int) -> memoryview:
         """The next `size` bytes, or fewer only at the end."""
-        if self._file is not None and len(self._ahead) < size:
-            chunks: list[Buffer] = [self._ahead]
-            missing = size - len(self._ahead)
+        missing = self.available(size) - len(self._ahead)
+        if missing > 0:
+            parts: list[Buffer] = [self._ahead]
             while missing > 0:
-                chunk = self._file.read(min(missing, READ_BYTES))
-                if not chunk:
-                    self._file = None
-                    break
-                chunks.append(chunk)
-                missing -= len(chunk)
-            self._ahead = memoryview(b"".join(chunks))
+                parts.append(self._chunks.popleft())
+                missing -= len(parts[-1])
+                self._chunk_bytes -= len(parts[-1])
+            self._ahead = memoryview(b"".join(parts))
         return self._ahead[:size]
 
     def take(self, size: int) -> memoryview:
@@ -48,7 +56,7 @@ class Source:
         return data
 
     def at_end(self) -> bool:
-        return not self.peek(1)
+        return not self.available(1)
 
 
 def write_all(sink: Writable, data: Buffer) -> None:

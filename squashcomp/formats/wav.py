@@ -9,7 +9,6 @@ import struct
 
 import numpy as np
 
-from squashcomp.container.fields import Buffer
 from squashcomp.container.layout import Grid, Kind, Layout
 from squashcomp.container.source import Source
 
@@ -89,8 +88,9 @@ def _read_format(body: memoryview, order: str) -> Grid | None:
     return Grid(np.dtype(order + name), shape, int24=width == 3)
 
 
-def samples_end_before(following: Buffer) -> bool:
-    """Whether the file's end or a chunk follows the stated samples, and not more samples."""
+def samples_end_at(source: Source, size: int) -> bool:
+    """Whether the file's end or a chunk follows the next `size` bytes, and not more samples."""
+    following = source.peek(size + LOOK_PAST_BYTES)[size:]
     if len(following) < LOOK_PAST_BYTES:
         return True
     return any(

@@ -112,7 +112,7 @@ class FileCutter:
             return
         for box in block_boxes(grid, self._growth):
             block = box_grid(grid, box)
-            present = len(self._source.peek(block.nbytes))
+            present = self._source.available(block.nbytes)
             if present < block.nbytes:  # the file is cut short
                 while len(block.shape) > 1 and block.row_bytes > present:
                     block = block.with_shape(*block.shape[1:])
@@ -125,11 +125,11 @@ class FileCutter:
         most = max(1, slices_per_block(grid, self._growth))
         while True:
             reach = 2 * most if stated is None else min(2 * most, stated)
-            ahead = self._source.peek(reach * grid.row_bytes + wav.LOOK_PAST_BYTES)
-            if reach == stated and not wav.samples_end_before(ahead[reach * grid.row_bytes :]):
+            size = reach * grid.row_bytes
+            if reach == stated and not wav.samples_end_at(self._source, size):
                 stated = None
                 continue
-            rows = min(reach, len(ahead) // grid.row_bytes)
+            rows = self._source.available(size) // grid.row_bytes
             if not rows:
                 return
             block = grid.with_rows(rows if rows <= most else (rows + 1) // 2)
@@ -148,12 +148,11 @@ def _byte_segments(source: Source, end: int | None = None) -> Iterator[Segment]:
 
 
 def _table_segments(source: Source) -> Iterator[Segment]:
-    while ahead := source.peek(2 * TABLE_BLOCK_BYTES):
-        size = len(ahead)
+    while size := source.available(2 * TABLE_BLOCK_BYTES):
         if size > TABLE_BLOCK_BYTES:
-            # Rounding up leaves the last block no longer than a full one.
+            # The last two blocks are about even; the margin allows for cutting at a line's end.
             size = min(TABLE_BLOCK_BYTES, size // 2 + ATTACHED_BYTES)
-            size = cut_point(bytes(ahead[:size])) or size
+            size = cut_point(bytes(source.peek(size))) or size
         yield Segment(source.take(size), is_table=True, guessed=True)
 
 
