@@ -39,7 +39,7 @@ class ParsedColumn:
         if self.counts[cell] > 1:
             return False
         if self.fit is None:
-            return len(self.ids) > _LABEL_ODDS * np.count_nonzero(self.counts == 1)
+            return len(self.ids) > _LABEL_ODDS * int((self.counts == 1).sum())
         return self.fit.codes[cell] < 0 and self.distinct[cell].strip(b'"+-.,0123456789') != b""
 
 

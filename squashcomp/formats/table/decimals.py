@@ -22,6 +22,7 @@ from squashcomp.formats.table.number_forms import (
     FORTRAN,
     GENERAL,
     MAX_GROUP_BYTES,
+    MINUS_SIGN,
     PLAIN,
     NumberForm,
 )
@@ -33,12 +34,13 @@ MAX_EXPONENT = 400
 POWERS = 10 ** np.arange(MAX_DIGITS + 1, dtype=np.uint64)
 
 _TEN = np.uint64(10)
-_ZERO, _MINUS, _PLUS, _COMMA, _QUOTE = b'0-+,"'
+_ZERO, _MINUS, _PLUS, _COMMA, _QUOTE, _OPEN, _CLOSE = b'0-+,"()'
+_SIGN_MIDDLE, _SIGN_END = MINUS_SIGN[1:]
 
 # A form reaches the printer as its numbers, then the bounds of its strings.
 _DECIMALS, _POINT, _WHOLE_DIGITS, _NOTATION, _MANTISSA_DECIMALS, _EXPONENT_MARK = range(6)
 _EXPONENT_DIGITS, _EXPONENT_PLUS, _SMALLEST, _LARGEST, _SIGNIFICANT, _QUOTED = range(6, 12)
-_POSITIVE, _NEGATIVE, _GROUP, _SUFFIX = range(12, 16)
+_POSITIVE, _NEGATIVE, _GROUP, _SUFFIX, _CLOSING = range(12, 17)
 
 
 class Decimals(NamedTuple):
@@ -105,9 +107,12 @@ def _read(
 ) -> None:
     for row in range(len(spans)):
         start, end = spans[row, 0] + skip, spans[row, 1]
-        at, minus = start, False
+        at, minus, bracket = start, False, False
         while at < end and not is_digit(text[at]):
-            minus |= text[at] == _MINUS and (at == start or not _is_letter(text[at - 1]))
+            before = text[at - 1] if at > start else 0
+            minus |= (text[at] == _MINUS) & (not _is_letter(before))
+            minus |= (text[at] == _SIGN_END) & (before == _SIGN_MIDDLE)
+            bracket |= text[at] == _OPEN
             at += 1
         found = at < end
         in_fraction = found and at > start and text[at - 1] == point
@@ -132,6 +137,7 @@ def _read(
                 if after == at:
                     break
                 at = after
+        minus |= bracket and at < end and text[at] == _CLOSE
         power = zeros - decimals + _read_exponent(text, at, end) if count else 0
         negative[row], digits[row], exponent[row] = minus, value, power
         readable[row] = found and count <= MAX_DIGITS and abs(power) <= MAX_EXPONENT
@@ -220,6 +226,8 @@ def _print(
             out[at], out[at + 1] = form[_EXPONENT_MARK], _MINUS if power < 0 else _PLUS
             at += 2 if power < 0 or form[_EXPONENT_PLUS] else 1
             at = print_integer(abs(power), form[_EXPONENT_DIGITS], out, at)
+        if negative[row]:
+            at = copy_bytes(strings, form[_CLOSING], form[_CLOSING + 1], out, at)
         at = copy_bytes(strings, form[_SUFFIX], form[_SUFFIX + 1], out, at)
         out[at] = _QUOTE
         at += quoted
@@ -229,7 +237,7 @@ def _print(
 
 @functools.lru_cache(maxsize=256)
 def _compiled_form(form: NumberForm) -> tuple[Integers, Bytes]:
-    strings = form.positive, form.negative, form.group, form.suffix
+    strings = form.positive, form.negative, form.group, form.suffix, form.closing
     bounds = np.cumsum([0, *map(len, strings)])
     text = np.frombuffer(bytearray(b"".join(strings)), np.uint8)
     return np.array([*form[:_POSITIVE], *bounds], np.int64), text

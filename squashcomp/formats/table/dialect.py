@@ -17,6 +17,7 @@ _WINDOW_BYTES = 1 << 16
 _WINDOW_LINES = 24
 _SAMPLE_BYTES = 1 << 15
 _SCORED_CELLS = 64  # of each line
+_LOG_CELLS = 5
 
 _QUOTED = re.compile(rb'(?<![^\s,;|])"(?:[^"]|"")*+"(?![^\s,;|])')
 _NUMBER = re.compile(
@@ -46,6 +47,16 @@ def _sample_lines(text: bytes) -> list[bytes]:
     return lines
 
 
+def _is_time(shape: bytes) -> bool:
+    """Whether a cell is a date or time, with no more words than a zone's name or `days`."""
+    forms = forms_of_shape(shape)
+    return bool(forms) and len(re.findall(rb"[A-Za-z]", forms[0])) <= 4
+
+
+def _is_value(shape: bytes) -> bool:
+    return bool(_PLAIN_NUMBER.fullmatch(shape)) or _is_time(shape)
+
+
 def _cells(line: bytes, separator: int) -> list[bytes]:
     return line.split() if separator == SPACE else line.split(bytes([separator]))
 
@@ -68,7 +79,7 @@ def _stranded(shapes: list[bytes], separator: int) -> float:
     for cell, count in _cell_counts(shapes, separator).items():
         weight = count * cell.count(b"9")
         digits += weight
-        if weight and not (_NUMBER.fullmatch(cell) or forms_of_shape(cell)):
+        if weight and not (_NUMBER.fullmatch(cell) or _is_time(cell)):
             stranded += weight
     return stranded / max(digits, 1)
 
@@ -101,7 +112,7 @@ def _choose_separator(lines: list[bytes]) -> int:
 
     def fault(separator: int) -> float:
         ragged = 0.0 if separator == NO_SEPARATOR else 1 - _agreement(shapes, separator)
-        return _stranded(shapes, separator) + 0.2 * ragged + 0.03 * candidates.index(separator)
+        return _stranded(shapes, separator) + 0.1 * ragged + 0.03 * candidates.index(separator)
 
     # A rival has to be clearly better than a mark that every line has equally often.
     first = candidates[0]
@@ -131,17 +142,16 @@ def looks_like_table(head: bytes) -> bool:
         if 2 * filled > len(shapes):
             return True
     cells = _cell_counts(shapes, separator)
-    numeric = sum(
-        count
-        for cell, count in cells.items()
-        if _PLAIN_NUMBER.fullmatch(cell) or forms_of_shape(cell)
-    )
+    numeric = sum(count for cell, count in cells.items() if _is_value(cell))
     if separator == NO_SEPARATOR:
         quoted = cells[b'""'] if re.search(rb'^"[-\d]', start, re.MULTILINE) else 0
         return 2 * (numeric + quoted) >= len(lines)
     if 2 * numeric >= cells.total() - cells[b""]:
         return numeric > 0
-    return len(lines) >= 4 and numeric >= len(lines) and _agreement(shapes, separator) > 0.8
+    # The lines of a log differ in length, but each has its time near the start.
+    timed = sum(any(map(_is_time, _cells(shape, separator)[:_LOG_CELLS])) for shape in shapes)
+    regular = numeric >= len(lines) and _agreement(shapes, separator) > 0.8
+    return len(lines) >= 4 and (regular or timed > 0.8 * len(lines))
 
 
 def cut_point(data: bytes) -> int:

@@ -14,9 +14,11 @@ from squashcomp.formats.table.number_forms import NumberForm, find_point, propos
 from squashcomp.formats.table.scales import TIME, Scale, choose_scale, from_values, to_values
 from squashcomp.formats.table.time_forms import propose_time_forms
 from squashcomp.formats.table.times import (
+    MONTH_STARTS,
     Moments,
     choose_unit,
     from_counts,
+    held_by,
     print_moments,
     read_moments,
     to_counts,
@@ -32,6 +34,7 @@ _PROBES = 3  # cells that suggest forms, in each round
 _SAMPLE = 48  # cells that judge the suggestions
 _SCALE_SAMPLE = 2048
 _REFINEMENTS = 6
+_MAX_TIME_FORMS = 400  # tried on one column
 _FAILURES = 2  # searches that may find nothing before the rest of a column is left as text
 _DIGIT = re.compile(rb"\d")
 _NUMBERED_PREFIX = re.compile(rb".*\d.*(?:[_:/#-]|[A-Za-z])(?<![eE])(?<![eE]-)", re.DOTALL)
@@ -137,7 +140,8 @@ def _fit_numbers(cells: Cells, counts: Integers, probes: list[bytes], integers: 
     stored = from_values(values, scale)
 
     def propose(indices: Integers, base: NumberForm) -> Iterable[NumberForm]:
-        return (form for i in indices for form in propose_number_forms(cells[i], base, skip))
+        for index in indices:
+            yield from propose_number_forms(cells[index], bool(stored.negative[index]), base, skip)
 
     def match(form: NumberForm, indices: Integers) -> Mask:
         chosen = stored.take(indices)
@@ -148,17 +152,26 @@ def _fit_numbers(cells: Cells, counts: Integers, probes: list[bytes], integers: 
     return Fit(scale, list(forms), codes, values)
 
 
+def _travel(cells: Cells, form: bytes) -> float:
+    """How far apart cells are when read in a form. The starts of months count as closest."""
+    moments = read_moments(cells, form)
+    if held_by(moments, MONTH_STARTS).mean() > 0.9:
+        return 0.0
+    steps = np.sort(np.abs(np.diff(moments.seconds, append=0)))
+    return float(steps[(len(steps) - 1) // 2])
+
+
 def _fit_times(cells: Cells) -> Fit:
+    sample = cells.take(spread(len(cells), _SAMPLE))
+    travels: dict[bytes, float] = {}
+
+    # Of forms that print equally many cells the first wins, so 01/02 is read the way that moves
+    # least. Earlier suggestions stay, since a cell without a fraction suggests no form with one.
     def propose(indices: Integers, _: bytes) -> Iterable[bytes]:
-        forms = dict.fromkeys(form for i in indices for form in propose_time_forms(cells[i]))
-        sample = cells.take(spread(len(cells), _SAMPLE))
-
-        # Of forms that print equally many cells the first wins, so 01/02 is read the way that
-        # moves least. Sorting is stable, and spellings of one order of fields tie.
-        def travel(form: bytes) -> float:
-            return float(np.median(np.abs(np.diff(read_moments(sample, form).seconds, append=0))))
-
-        return sorted(forms, key=travel)
+        for form in (form for index in indices for form in propose_time_forms(cells[index])):
+            if form not in travels and len(travels) < _MAX_TIME_FORMS:
+                travels[form] = _travel(sample, form)
+        return sorted(travels, key=travels.__getitem__)
 
     def match(form: bytes, indices: Integers) -> Mask:
         chosen = cells.take(indices)
@@ -175,7 +188,7 @@ def _fit_times(cells: Cells) -> Fit:
         )
     unit = choose_unit(moments.take(_some(np.flatnonzero(codes >= 0), _SCALE_SAMPLE)))
     values = to_counts(moments, unit)
-    codes[np.not_equal(from_counts(values, unit), moments).any(axis=0)] = NO_FORM
+    codes[~held_by(moments, unit)] = NO_FORM
     return Fit(Scale(TIME, unit), list(forms), codes, values)
 
 
@@ -188,7 +201,9 @@ def fit_cells(cells: Cells, counts: Integers, *, integers: bool) -> Fit | None:
 
     def is_mostly(fit: Fit) -> bool:
         matched = fit.codes >= 0
-        return bool(2 * matched.sum() >= len(cells) or 2 * counts[matched].sum() >= counts.sum())
+        # One cell may be a heading.
+        shares = matched.sum() / max(len(cells) - 1, 1), counts[matched].sum() / counts.sum()
+        return bool(max(shares) >= 0.5)
 
     few = probes[:: len(probes) // 8 + 1]
     if 2 * sum(bool(propose_time_forms(probe)) for probe in few) >= len(few):

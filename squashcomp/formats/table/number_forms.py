@@ -10,6 +10,7 @@ PLAIN, SCIENTIFIC, GENERAL, FORTRAN = range(4)
 MAX_FIELD = 255  # bounds every number in a form, and the length of every string
 MAX_GROUP_BYTES = 3
 MAX_NUMBER_BYTES = 96
+MINUS_SIGN = "−".encode()
 
 
 class NumberForm(NamedTuple):
@@ -31,6 +32,7 @@ class NumberForm(NamedTuple):
     negative: bytes = b"-"
     group: bytes = b""  # between thousands
     suffix: bytes = b""
+    closing: bytes = b""  # between a negative number and the suffix
 
 
 @functools.cache
@@ -47,7 +49,7 @@ def _grammar(point: int) -> re.Pattern[bytes]:
     )
 
 
-_SIGN = re.compile(rb"(?<![0-9A-Za-z])-")
+_SIGN = re.compile(rb"[-(]|" + MINUS_SIGN)
 _COMMA_AS_POINT = re.compile(rb"\d,(?:\d\d?(?!\d)|\d{4})|(?:\.\d{3}|\b0|\d{4}),\d|\d\.\d{3}\.\d{3}")
 _DOT_AS_POINT = re.compile(rb"\.(?:\d\d?(?!\d)|\d{4})|(?:,\d{3}|\b0|\d{4})\.\d|\d,\d{3},\d{3}")
 
@@ -58,15 +60,15 @@ def find_point(sample: bytes) -> int:
     return ord(",") if commas and commas > len(_DOT_AS_POINT.findall(sample)) else ord(".")
 
 
-def _signs(prefix: bytes, base: NumberForm, skip: int) -> list[NumberForm]:
-    """Forms that have this prefix for one sign, and a guess at it for the other."""
-    if prefix in (base.positive, base.negative):
-        return [base]
-    if _SIGN.search(prefix, skip):
+def _affixed(base: NumberForm, prefix: bytes, suffix: bytes, negative: bool) -> list[NumberForm]:
+    """Forms that have this prefix and suffix for one sign, and a guess at the other."""
+    if negative:
+        closing = b")" if suffix.startswith(b")") else b""
+        base = base._replace(negative=prefix, closing=closing, suffix=suffix[len(closing) :])
         positives = [base.positive, _SIGN.sub(b"", prefix), _SIGN.sub(b"+", prefix)]
-        return [base._replace(negative=prefix, positive=positive) for positive in positives]
-    negatives = [prefix.removesuffix(b"+") + b"-", base.negative]
-    return [base._replace(positive=prefix, negative=negative) for negative in negatives]
+        return [base._replace(positive=positive) for positive in positives]
+    base = base._replace(positive=prefix, suffix=suffix)
+    return [base._replace(negative=prefix.removesuffix(b"+") + b"-"), base]
 
 
 def _plain_forms(form: NumberForm, whole: bytes, decimals: bytes) -> list[NumberForm]:
@@ -75,6 +77,10 @@ def _plain_forms(form: NumberForm, whole: bytes, decimals: bytes) -> list[Number
         form = form._replace(whole_digits=digits)
     elif digits < form.whole_digits or whole == b"0":
         form = form._replace(whole_digits=1)
+    if form.notation != PLAIN:
+        zeros = 0 if whole.strip(b"0") else len(decimals) - len(decimals.lstrip(b"0")) + 1
+        limits = max(form.smallest, zeros), max(form.largest, digits)
+        form = form._replace(notation=GENERAL, smallest=limits[0], largest=limits[1])
     if decimals.endswith(b"0"):
         significant = len((whole + decimals).lstrip(b"0"))
         fixed = form._replace(decimals=len(decimals), significant=0)
@@ -103,14 +109,16 @@ def _exponent_forms(form: NumberForm, parts: dict[str, bytes]) -> list[NumberFor
         general = form._replace(notation=GENERAL, mantissa_decimals=count)
         # The limits of C, Java and JavaScript, and the one that this cell would just pass.
         if below_one:
-            forms += [general._replace(smallest=n) for n in (4, 3, 6, size - 1) if 0 <= n < size]
+            forms += [general._replace(smallest=n) for n in (4, 3, 6, size - 1) if 3 <= n < size]
         else:
-            forms += [general._replace(largest=n) for n in (16, 6, 7, size) if n <= size]
+            forms += [general._replace(largest=n) for n in (16, 6, 7, size) if 3 <= n <= size]
     return [form for form in forms if max(form.smallest, form.largest) <= MAX_FIELD]
 
 
 @functools.lru_cache(maxsize=1024)
-def propose_number_forms(cell: bytes, base: NumberForm, skip: int) -> tuple[NumberForm, ...]:
+def propose_number_forms(
+    cell: bytes, negative: bool, base: NumberForm, skip: int
+) -> tuple[NumberForm, ...]:
     """Forms that might print this cell, each like `base` in what the cell does not show.
 
     The first `skip` bytes are prefix, even if they hold digits.
@@ -127,7 +135,7 @@ def propose_number_forms(cell: bytes, base: NumberForm, skip: int) -> tuple[Numb
         affixes.append((prefix[1:], suffix[:-1], True))
     forms = []
     for before, after, quoted in affixes:
-        for form in _signs(before, base._replace(suffix=after, quoted_if_comma=int(quoted)), skip):
+        for form in _affixed(base._replace(quoted_if_comma=int(quoted)), before, after, negative):
             if parts["mark"]:
                 forms += _exponent_forms(form, parts)
             else:

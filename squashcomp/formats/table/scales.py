@@ -93,7 +93,7 @@ def choose_scale(numbers: Decimals, counts: Integers, *, integers: bool) -> Scal
     numbers = numbers.take(nonzero)
     precision, exponent = numbers.precision, numbers.exponent
     sizes = np.log10(numbers.digits) + exponent
-    if not len(nonzero) or (exponent.min() >= 0 and sizes.max() < _INT64_DIGITS):
+    if not len(nonzero) or (exponent.min() >= 0 and sizes.max() <= _INT64_DIGITS):
         return Scale(FIXED)
     # Models learn a frequent value whatever its length, so repeats count only up to a point.
     weights = np.minimum(counts[nonzero], 8)
@@ -101,7 +101,7 @@ def choose_scale(numbers: Decimals, counts: Integers, *, integers: bool) -> Scal
     switch = _SWITCH_BITS * weights.sum() + _GATE_BITS
 
     places = np.unique(-exponent)[:, None]
-    held = (exponent + places >= 0) & (sizes + places < _INT64_DIGITS)
+    held = (exponent + places >= 0) & (sizes + places <= _INT64_DIGITS)
     cost, best = _cheapest((sizes + places + 0.5) * _DIGIT_BITS, held, text, weights)
     fixed = Scale(FIXED, int(places[best, 0]))
     options = [(cost, fixed._replace(digits=max(fixed.digits, 0)) if integers else fixed)]

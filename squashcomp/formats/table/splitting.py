@@ -142,7 +142,9 @@ def split_table(text: bytes, *, integers: bool = False) -> Table:
         columns.append(column)
         leftovers.append(leftover)
         series += arrays
-    if len(series) * len(rows) > MAX_BLOCK_VALUES:
+    # Ragged rows with nothing but free text, as noise has, would only grow.
+    pointless = shape is None and not any(column.scale or column.words for column in columns)
+    if pointless or len(series) * len(rows) > MAX_BLOCK_VALUES:
         return _unsplit(text)
     sizes = odd.lengths.astype(np.int64)
     layout = Layout(len(rows), separator, len(surplus), shape, columns, gaps, sizes)

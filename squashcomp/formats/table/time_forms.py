@@ -45,7 +45,7 @@ _NAME = re.compile(
     rb"(?<![a-z])(?:(%s)|(%s))(?![a-z])|(?<=9)( ?)([ap])(?=\.?m\b)" % (_MONTH, _any_of(WEEKDAYS)),
     re.IGNORECASE,
 )
-_CLOCK = re.compile(rb"(9+):99(?::(99)(?:([.,:])(9{1,9}))?|(\.)(9{1,9}))?(?!9)")
+_CLOCK = re.compile(rb"(?<!9)(9{1,3}):99(?::(99)(?:([.,:])(9{1,9}))?|(\.)(9{1,9}))?(?!9)")
 _ZONE = re.compile(rb" ?(?:[A-Z]{3})?[-+]99(?::?99)?(?!9)")
 _DATE_PART = re.compile(rb"9+|%c." % MONTH_NAME, re.DOTALL)
 _NUMERIC_DATE = re.compile(rb"[^9]*(?:9+([-/.])9+\1 ?9+|9+\. 9+\. 9+|9999[-/M]99|99/9999)[^9]*")

@@ -14,6 +14,7 @@ from squashcomp.formats.table.cells import (
     Bytes,
     Cells,
     Integers,
+    Mask,
     Pool,
     Spans,
     is_digit,
@@ -280,12 +281,18 @@ def from_counts(counts: Integers, unit: int) -> Moments:
     return Moments(counts * (60 if unit == MINUTES else _DAY), np.zeros(len(counts), np.int64))
 
 
+def held_by(moments: Moments, unit: int) -> Mask:
+    """Which moments are a whole count of the unit that fits 64 bits."""
+    back = from_counts(to_counts(moments, unit), unit)
+    held: Mask = (back.seconds == moments.seconds) & (back.nanoseconds == moments.nanoseconds)
+    return held
+
+
 def choose_unit(moments: Moments) -> int:
     """The coarsest unit that holds all but a stray few of the moments, or else the best."""
     missed = []
     for unit in range(UNITS):
-        back = from_counts(to_counts(moments, unit), unit)
-        missed.append(np.count_nonzero(np.not_equal(back, moments).any(axis=0)))
+        missed.append(np.count_nonzero(~held_by(moments, unit)))
         if missed[-1] <= len(moments.seconds) // 500:
             break
     return int(np.argmin(missed))
