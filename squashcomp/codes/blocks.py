@@ -25,7 +25,14 @@ from squashcomp.codes.request import (
     CodeRequest,
     code_request,
 )
-from squashcomp.codes.series import Ranks, column_sums, from_ranks, new_series, sum_questions
+from squashcomp.codes.series import (
+    Ranks,
+    column_sums,
+    from_ranks,
+    new_series,
+    sum_questions,
+    to_ranks,
+)
 from squashcomp.codes.sums import decode_sums, encode_sums
 from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
 from squashcomp.container.parts import Part
@@ -50,7 +57,7 @@ def _stored(plan: Plan) -> bytes:
     return out.getvalue()
 
 
-def _encode(plan: Plan, ranks: Ranks) -> tuple[bytes, Codelength]:
+def encode_plan(plan: Plan, ranks: Ranks) -> tuple[bytes, Codelength]:
     """A payload, and the part of its account that the encoder knows."""
     encoder, account, rows = TableEncoder(), Codelength(values=ranks.size), len(ranks)
     for lanes, group in _groups(plan):
@@ -73,7 +80,7 @@ def encode_block(matrix: NDArray[Any], request: CodeRequest) -> bytes:
     if matrix.size == 0:
         return b""
     sample = Sample(matrix)
-    return _encode(choose_plan(sample, request), sample.ranks)[0]
+    return encode_plan(choose_plan(sample, request), sample.ranks)[0]
 
 
 def decode_block(payload: Buffer, dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any]:
@@ -105,23 +112,34 @@ def describe_block(payload: Buffer, shape: tuple[int, ...]) -> list[Part]:
     return [Part("", "none", model, fields.position, fields.remaining)]
 
 
+def _account(plan: Plan, ranks: Ranks) -> Codelength:
+    _, account = encode_plan(plan, ranks)
+    bits = discretised_bits(plan, ranks)
+    raw = ~(bits <= RAW_FROM_BITS)
+    raw[-1] &= not plan.request.gaussian  # that row holds the sums, which are never raw
+    return replace(
+        account,
+        density_bits=float(density_bits(plan, ranks).sum()),
+        discretised_bits=float(bits.sum()),
+        escaped_bits=float(bits[~raw].sum()) + account.raw_bits,
+        raw_values=int(raw.sum()),
+    )
+
+
 def block_codelength(matrix: NDArray[Any], request: CodeRequest) -> Codelength:
     """The account of the payload that `encode_block` makes."""
     if matrix.size == 0:
         return Codelength()
     sample = Sample(matrix)
-    plan = choose_plan(sample, request)
-    _, account = _encode(plan, sample.ranks)
-    bits = discretised_bits(plan, sample.ranks)
-    raw = ~(bits <= RAW_FROM_BITS)
-    raw[-1] &= not request.gaussian  # that row holds the sums, which are never raw
-    return replace(
-        account,
-        density_bits=float(density_bits(plan, sample.ranks).sum()),
-        discretised_bits=float(bits.sum()),
-        escaped_bits=float(bits[~raw].sum()) + account.raw_bits,
-        raw_values=int(raw.sum()),
-    )
+    return _account(choose_plan(sample, request), sample.ranks)
+
+
+def account_of(payload: Buffer, matrix: NDArray[Any]) -> Codelength:
+    """The account of an existing payload, given the matrix that it decodes to."""
+    if matrix.size == 0:
+        return Codelength()
+    plan = read_plan(FieldReader(payload), matrix.shape[1])
+    return _account(plan, to_ranks(matrix)[0].reshape(-1, len(plan.columns)))
 
 
 def _drifts(matrix: NDArray[Any]) -> bool:
@@ -170,4 +188,4 @@ def shortest_block(matrix: NDArray[Any]) -> bytes | None:
         for plan in _contenders(sample)
     ]
     best = min(plans, key=lambda pair: 8 * len(_stored(pair[0])) + expected_bits(*pair).sum())
-    return _encode(*best)[0]
+    return encode_plan(*best)[0]

@@ -1,7 +1,7 @@
 """The account that leads from a code's ideal length to its real one."""
 
 import operator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Codelength:
     floor_bits: float = 0.0  # the most that giving every symbol a frequency can have cost
 
     def __add__(self, other: "Codelength") -> "Codelength":
-        return Codelength(*map(operator.add, astuple(self), astuple(other)))
+        return Codelength(*map(operator.add, vars(self).values(), vars(other).values()))
 
     def __radd__(self, other: int) -> "Codelength":
         """Lets `sum` start from 0."""

@@ -77,7 +77,7 @@ def point_of(series: Series, rank: Rank) -> float:
 
 
 @inline
-def _statistic(series: Series, point: float) -> float:
+def statistic(series: Series, point: float) -> float:
     if series.family == FIXED_MEAN:
         return float((point - series.fixed) * (point - series.fixed))
     return point
@@ -135,7 +135,7 @@ def learn(series: Series, rank: Rank) -> None:
     if series.code <= BAYES:
         series.seen += 1
         series.weight += 1
-        series.total += _statistic(series, point_of(series, rank))
+        series.total += statistic(series, point_of(series, rank))
         return
     # A bridge's sum can need 90 bits, so it is kept as a quotient and a remainder.
     series.left -= 1
@@ -200,7 +200,7 @@ def squashing(series: Series, point: float) -> float:
     """The factor by which the squashed code multiplies the plug-in's density."""
     if series.squash == 0:
         return 1.0
-    gap = _statistic(series, point) - series.mu
+    gap = statistic(series, point) - series.mu
     return float(1 - series.squash + series.squash * gap * gap / series.variance)
 
 

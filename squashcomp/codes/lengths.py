@@ -1,17 +1,18 @@
 """The two ideal lengths: of the density that the papers analyse, and of the bins that are coded."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.codes.competitive import alpha0_regret, gamma_regret
-from squashcomp.codes.families import forecast, learn, log_density, point_of, squashing
+from squashcomp.codes.families import forecast, learn, log_density, point_of, squashing, statistic
 from squashcomp.codes.lockstep import coded_rows
 from squashcomp.codes.masses import ideal_bits
 from squashcomp.codes.plan import Plan
-from squashcomp.codes.request import ALPHA0
+from squashcomp.codes.request import ALPHA0, BERNOULLI, FIXED_VARIANCE, SMALLEST_MEAN, CodeRequest
 from squashcomp.codes.series import Ranks, column_sums, distances, new_series, sum_questions
 from squashcomp.codes.special import LN2, SQRT_2PI, log
 from squashcomp.codes.sums import encode_sums
@@ -64,3 +65,35 @@ def density_bits(plan: Plan, ranks: Ranks) -> Bits:
     bits[-1] = rows * (np.log2(SQRT_2PI * sigma) + misfit)
     bits[-1] += [regret(z, plan.symmetric) for z in scores.tolist()]
     return bits
+
+
+@kernel
+def _fit_in_hindsight(columns: NDArray[Any], ranks: Ranks, bits: Bits, ratios: Bits) -> None:
+    for lane in range(len(columns)):
+        series = columns[lane]
+        total = 0.0
+        for row in range(len(ranks)):
+            total += statistic(series, point_of(series, ranks[row, lane]))
+        mean = total / len(ranks)
+        if series.family != FIXED_VARIANCE:
+            mean = max(mean, SMALLEST_MEAN)
+        if series.family == BERNOULLI:
+            mean = min(mean, 1 - SMALLEST_MEAN)
+        series.total, series.weight = mean, 1.0
+        forecast(series)
+        for row in range(len(ranks)):
+            point = point_of(series, ranks[row, lane])
+            gap = statistic(series, point) - mean
+            bits[lane] -= log_density(series, point) / LN2
+            ratios[lane] += gap * gap / (series.variance * len(ranks))
+
+
+def hindsight(plan: Plan, ranks: Ranks) -> tuple[Bits, Bits]:
+    """Each column's density length under its family's best member, and its variance ratio.
+
+    Regret is measured from that length. The ratio is the sufficient statistic's variance over the
+    variance that this member expects.
+    """
+    bits, ratios = np.zeros((2, ranks.shape[1]))
+    _fit_in_hindsight(new_series(replace(plan, request=CodeRequest("plugin"))), ranks, bits, ratios)
+    return bits, ratios

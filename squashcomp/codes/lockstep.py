@@ -18,12 +18,11 @@ from squashcomp.codes.special import LN2, log
 from squashcomp.compiler.jit import inline, kernel
 from squashcomp.errors import require
 from squashcomp.rangecoder.stages import (
-    FIRST_WIDTH,
-    LATER_WIDTH,
+    NARROW,
     RAW_FROM_BITS,
-    RAW_SYMBOL,
     STAGE,
     TOTAL,
+    WIDE,
     Stage,
     begin,
     bin_of,
@@ -32,7 +31,7 @@ from squashcomp.rangecoder.stages import (
     floor_bits,
     narrow,
     quantise,
-    stage_width,
+    raw_symbol,
 )
 from squashcomp.rangecoder.tables import TableDecoder, TableEncoder
 
@@ -50,7 +49,7 @@ _CURSOR = np.dtype(
         ("bits", np.float64),
         ("raw_bits", np.float64),
         ("symbols", np.int64),
-        ("later_symbols", np.int64),
+        ("wide_symbols", np.int64),
     ]
 )
 
@@ -78,7 +77,9 @@ def _symbol_for(series: Series, stage: Stage, row: NDArray[Any], rank: Rank) -> 
     symbol = bin_of(stage, rank)
     low, high = bin_range(stage, symbol)
     suspect = stage.depth == 0 and (high - low >= stage.step or row[symbol] == 0)
-    return RAW_SYMBOL if suspect and not ideal_bits(series, rank) <= RAW_FROM_BITS else symbol
+    if suspect and not ideal_bits(series, rank) <= RAW_FROM_BITS:
+        return raw_symbol(stage)
+    return symbol
 
 
 @kernel
@@ -96,7 +97,7 @@ def _advance(
     """Take the last round's symbols and go on. An empty `picks` means decoding.
 
     The encoder returns the number of symbols in `shares` and `picks`. The decoder returns the
-    number of rows in `table`, negated in a row's later rounds, or _REFUSED. Zero is the end.
+    number of rows in `table`, negated if they are WIDE, or _REFUSED. Zero is the end.
     """
     cursor = cursors[0]
     batched = 0
@@ -119,7 +120,7 @@ def _advance(
         if cursor.bits > cursor.available_bits:
             return _REFUSED
         cursor.waiting = waiting
-        cursor.later_symbols += waiting
+        width = WIDE if waiting else NARROW
         if waiting == 0:
             if cursor.row == len(ranks):
                 return batched
@@ -128,11 +129,14 @@ def _advance(
             for lane in range(len(columns)):
                 lanes[lane] = lane
                 _open_value(columns[lane], stages[lane])
+                width = max(width, stages[lane].width)
+        cursor.width = width
         cursor.symbols += cursor.waiting
-        width = cursor.width = stage_width(waiting)
+        cursor.wide_symbols += cursor.waiting if width == WIDE else 0
         for slot in range(cursor.waiting):
             lane = lanes[slot]
             series, stage, row = columns[lane], stages[lane], table[slot * width :]
+            stage.width = width
             if not stage.raw:
                 fill_masses(series, stage, row)
             quantise(stage, row)
@@ -142,7 +146,7 @@ def _advance(
                 picks[batched] = condense(row, symbol, shares[batched])
                 batched += 1
         if len(picks) == 0:
-            return -waiting if waiting else len(columns)
+            return int(-cursor.waiting if width == WIDE else cursor.waiting)
         if batched + len(columns) > len(picks):
             return batched
 
@@ -165,12 +169,12 @@ def encode_lanes(
     """Encode at most MAX_LANES columns. Their series are used up."""
     cursors, stages, lanes = _workspace(len(columns), np.inf)
     ranks = ranks[: coded_rows(columns, len(ranks))].copy()
-    table, symbols = np.empty(len(columns) * LATER_WIDTH), np.empty(len(columns), np.int32)
+    table, symbols = np.empty(len(columns) * WIDE), np.empty(len(columns), np.int32)
     shares, picks = np.empty((_BATCH, 3)), np.empty(_BATCH, np.int32)
     while count := _advance(cursors, columns, stages, lanes, ranks, table, symbols, shares, picks):
         encoder.put(picks[:count], shares[:count])
-    bits, raw_bits, count, later = cursors[["bits", "raw_bits", "symbols", "later_symbols"]].item()
-    floor = (count - later) * floor_bits(FIRST_WIDTH) + later * floor_bits(LATER_WIDTH)
+    bits, raw_bits, count, wide = cursors[["bits", "raw_bits", "symbols", "wide_symbols"]].item()
+    floor = (count - wide) * floor_bits(NARROW) + wide * floor_bits(WIDE)
     return Codelength(quantised_bits=bits, raw_bits=raw_bits, symbols=count, floor_bits=floor)
 
 
@@ -179,17 +183,17 @@ def decode_lanes(decoder: TableDecoder, columns: NDArray[Any], rows: int) -> NDA
     cursors, stages, lanes = _workspace(len(columns), decoder.available_bits)
     ranks = np.empty((rows, len(columns)), np.uint64)
     coded = ranks[: coded_rows(columns, rows)]
-    table = np.empty(len(columns) * LATER_WIDTH)
-    first = table[: len(columns) * FIRST_WIDTH].reshape(-1, FIRST_WIDTH)
-    later = table.reshape(-1, LATER_WIDTH)
+    table = np.empty(len(columns) * WIDE)
+    whole_row = table[: len(columns) * NARROW].reshape(-1, NARROW)
+    wide = table.reshape(-1, WIDE)
     shares, picks = np.empty((0, 3)), np.empty(0, np.int32)
     symbols = picks
     while count := _advance(cursors, columns, stages, lanes, coded, table, symbols, shares, picks):
         if count > 0:
-            symbols = decoder.get(first)
+            symbols = decoder.get(whole_row)
         else:
             require(count != _REFUSED, "the coded values do not fit their model")
-            symbols = decoder.get(later[:-count])
+            symbols = decoder.get(wide[:-count])
     decoder.available_bits -= cursors["bits"][0]
     ranks[len(coded) :] = columns["origin"]
     return ranks

@@ -28,15 +28,15 @@ STAGE = np.dtype(
         ("first", np.uint64),  # where bin 1 starts
         ("step", np.uint64),
         ("bins", np.int64),
+        ("width", np.int64),  # symbols in the table; the unused ones have frequency 1
         ("depth", np.int64),  # stages before this one
         ("raw", np.int64),  # whether the model has been given up for this value
     ]
 )
 
 TOTAL = 1 << 24
-FIRST_WIDTH = 64  # symbols in a value's first stage; unused ones have frequency 1
-LATER_WIDTH = 256
-RAW_SYMBOL = FIRST_WIDTH - 1  # says that the value follows as it is, without the model
+NARROW = 64  # a table's width: in most first stages, and in all others
+WIDE = 256
 RAW_FROM_BITS = 200.0  # an encoder sends values that cost more than this raw
 RAW_BITS = 24 + 64
 MAX_DEPTH = 80  # a focus that doubles each time has crossed the whole range by then
@@ -44,8 +44,10 @@ LEAST_OUTER_SHARE = 2.0**-14
 ONE = np.uint64(1)
 
 _FOCUS_BINS = np.uint64(32)
-_UNIT_BINS = np.uint64(FIRST_WIDTH - 4)  # a focus this small is worth a bin a value
-_REFINING_BINS = np.uint64(LATER_WIDTH)
+_UNIT_BINS = np.uint64(NARROW - 4)  # a focus this small is worth a bin a value
+_MOST_FIRST_BINS = np.uint64(WIDE - 4)
+_REFINING_BINS = np.uint64(WIDE)
+_TWO_STAGES = np.uint64(WIDE * WIDE)
 
 
 def floor_bits(width: int) -> float:
@@ -54,8 +56,9 @@ def floor_bits(width: int) -> float:
 
 
 @inline
-def stage_width(depth: int) -> int:
-    return LATER_WIDTH if depth else FIRST_WIDTH
+def raw_symbol(stage: Stage) -> int:
+    """In a first stage, the symbol which says that the value follows without the model."""
+    return int(stage.width - 1)
 
 
 @inline
@@ -85,20 +88,25 @@ def _cut(stage: Stage, low: Rank, high: Rank, parts: Rank) -> None:
 def begin(stage: Stage, lowest: Rank, highest: Rank, low: Rank, high: Rank) -> None:
     """Start on a value in [lowest, highest] that is probably in [low, high]."""
     stage.low, stage.high, stage.depth, stage.raw = lowest, highest, 0, 0
-    _cut(stage, low, high, _UNIT_BINS if high - low < _UNIT_BINS else _FOCUS_BINS)
+    parts = _UNIT_BINS if high - low < _UNIT_BINS else _FOCUS_BINS
+    if _FOCUS_BINS <= (high - low) // _TWO_STAGES < _MOST_FIRST_BINS:
+        parts = (high - low) // _TWO_STAGES + ONE  # more bins here save a fourth stage
+    _cut(stage, low, high, parts)
+    stage.width = NARROW if stage.bins < NARROW else WIDE
 
 
 @helper
 def narrow(stage: Stage, symbol: int) -> bool:
     """Take a stage's symbol and lay out the next stage. False if no encoder could have sent it."""
     bins = stage.bins
-    if stage.depth == 0 and symbol == RAW_SYMBOL:
+    if stage.depth == 0 and symbol == raw_symbol(stage):
         stage.raw = 1
     elif 0 <= symbol < bins:
         stage.low, stage.high = bin_range(stage, symbol)
     else:
         return False
     stage.depth += 1
+    stage.width = WIDE
     if stage.depth >= MAX_DEPTH:
         stage.raw = 1
     low, high, parts = stage.low, stage.high, _REFINING_BINS
@@ -159,7 +167,7 @@ def quantise(stage: Stage, row: NDArray[Any]) -> None:
             total += row[index]
             if row[index] > row[peak]:
                 peak = index
-    width = stage_width(stage.depth)
+    width = stage.width
     scale = (TOTAL - width + stage.bins) / total
     spare = TOTAL - width
     for index in range(stage.bins):

@@ -39,7 +39,7 @@ class TableDecoder:
         words = np.frombuffer(coded, "<u4").astype(np.uint32)
         self._decode = constriction.stream.queue.RangeDecoder(words).decode
         # Past its end a stream decodes to garbage without an error, so callers count bits.
-        self.available_bits = 8 * len(coded) + _STATE_BITS
+        self.available_bits = 8.0 * len(coded) + _STATE_BITS
 
     def get(self, table: NDArray[np.float64]) -> NDArray[np.int32]:
         """Decode one symbol for each row of the table. Call it under `refusing_nonsense`."""

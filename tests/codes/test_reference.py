@@ -9,6 +9,7 @@ import pytest
 
 from squashcomp.codes import competitive
 from squashcomp.codes.blocks import block_codelength, decode_block, encode_block
+from squashcomp.codes.builtin import CodePredictor
 from squashcomp.codes.fitting import Sample, choose_plan
 from squashcomp.codes.lengths import discretised_bits
 from squashcomp.codes.request import PREQUENTIAL_CODES, code_request
@@ -87,6 +88,16 @@ def test_prequential_lengths(case, model):
     account = checked_account(case, code_request(model, parameters(case)))
     assert account.density_bits == bits(case["density_bits"][model])
     assert account.discretised_bits == bits(case["discretised_bits"][model])
+
+
+@pytest.mark.parametrize("model", PREQUENTIAL_CODES)
+@by_name("prequential")
+def test_prequential_cdfs(case, model):
+    predictor, expected = CodePredictor(model, **parameters(case)), case["cdf"]
+    for value in case["data"][: expected["after"]]:
+        predictor.update(value)
+    assert predictor.cdf(expected["at"]) == constant(expected[model])
+    assert 1 - predictor.sf(expected["at"]) == constant(expected[model])
 
 
 def shell_size(total, symmetric, deviation):
