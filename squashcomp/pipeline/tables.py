@@ -23,7 +23,7 @@ from squashcomp.formats.table.layout import (
 from squashcomp.formats.table.leftovers import read_leftovers, write_leftovers
 from squashcomp.formats.table.names import column_names, series_names
 from squashcomp.formats.table.scales import FIXED, TIME
-from squashcomp.formats.table.splitting import join_table, split_table
+from squashcomp.formats.table.splitting import join_table, split_table, unsplit_table
 from squashcomp.pipeline.columns import Column, decode_columns, describe_columns, encode_columns
 
 _INT64 = np.dtype(np.int64)
@@ -105,15 +105,23 @@ def _check_named(table: Table, request: CodeRequest) -> None:
             )
 
 
+def _head(table: Table, named: bool) -> bytes:
+    out = FieldWriter()
+    out.uint(named)
+    write_layout(out, table.layout)
+    return out.getvalue() + table.text
+
+
 def encode_table(text: bytes, level: str, request: CodeRequest | None) -> bytes:
     """Compress any bytes, as a table as far as they are one. Their length is not stored."""
     if len(text) > MAX_BLOCK_BYTES:
         raise InputError(f"a block of text holds at most {MAX_BLOCK_BYTES} bytes, not {len(text)}")
     table = split_table(text, integers=request is not None)
-    head, out = FieldWriter(), FieldWriter()
-    head.uint(request is not None)
-    write_layout(head, table.layout)
-    write_leftovers(out, head.getvalue() + table.text, level)
+    head, out = _head(table, request is not None), FieldWriter()
+    if len(head) > max_leftover_bytes(len(text)):
+        table = unsplit_table(text)
+        head = _head(table, request is not None)
+    write_leftovers(out, head, level)
 
     routes = _routes(table.layout, request is not None)
     if request is not None:

@@ -56,6 +56,7 @@ DECIMALS = {
     "sign before dollars": lambda x: f"-${-x:.2f}" if x < 0 else f"${x:.2f}",
     "accounting": lambda x: f"({-x:.2f})" if x < 0 else f"{x:.2f}",
     "minus sign": lambda x: f"{x:.2f}".replace("-", "−"),
+    "trailing minus": lambda x: f"{-x:.2f}-" if x < 0 else f"{x:.2f}",
     "percent": lambda x: f"{x:.2f}%",
     "unit": lambda x: f"{x:.2f} °C",
     "scientific": lambda x: f"{x:.12e}",

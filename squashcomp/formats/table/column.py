@@ -13,7 +13,7 @@ from squashcomp.formats.table.layout import FIRST_WORD, FREE, ColumnLayout
 
 # With so few distinct cells, one series of ranks beats a series of codes and another of values.
 _MAX_RANKED_WORDS = 16
-_LABEL_ODDS = 50  # against a row of data having a category all to itself
+RARE = 50  # what fewer than one row in so many has is an exception rather than a kind
 
 Stored = tuple[ColumnLayout, bytes, list[NDArray[Any]]]
 
@@ -31,7 +31,14 @@ class ParsedColumn:
         if self.fit is not None:
             by_form = np.bincount(self.fit.codes + 1, self.counts)
             counts = np.where(self.fit.codes < 0, counts, by_form[self.fit.codes + 1])
-        return counts > max(1, len(self.ids) // 50)
+        return counts > max(1, len(self.ids) // RARE)
+
+    def traits(self) -> list[NDArray[Any]]:
+        """What would spare the column a series if it were the same in every row."""
+        traits: list[NDArray[Any]] = [self.ids] if 2 * self.counts.max() > len(self.ids) else []
+        if self.fit is not None and self.fit.codes[1:].any():
+            traits.append(self.fit.codes.take(self.ids))
+        return traits
 
     def is_label(self, row: int) -> bool:
         """Whether a cell is text that stands alone among numbers or categories, like a heading."""
@@ -39,7 +46,7 @@ class ParsedColumn:
         if self.counts[cell] > 1:
             return False
         if self.fit is None:
-            return len(self.ids) > _LABEL_ODDS * int((self.counts == 1).sum())
+            return len(self.ids) > RARE * int((self.counts == 1).sum())
         return self.fit.codes[cell] < 0 and self.distinct[cell].strip(b'"+-.,0123456789') != b""
 
 

@@ -137,7 +137,8 @@ def _read(
                 if after == at:
                     break
                 at = after
-        minus |= bracket and at < end and text[at] == _CLOSE
+        after = text[at] if at < end else 0
+        minus |= (bracket & (after == _CLOSE)) | ((after == _MINUS) & (at + 1 == end))
         power = zeros - decimals + _read_exponent(text, at, end) if count else 0
         negative[row], digits[row], exponent[row] = minus, value, power
         readable[row] = found and count <= MAX_DIGITS and abs(power) <= MAX_EXPONENT

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections import Counter
 
-from squashcomp.formats.table.time_forms import DIGITS_AS_NINES, forms_of_shape
+from squashcomp.formats.table.time_forms import DIGITS_AS_NINES, MAX_TIME_BYTES, forms_of_shape
 
 SPACE = ord(" ")  # as a separator, it stands for any run of spaces
 NO_SEPARATOR = ord("\n")  # one cell a line
@@ -49,7 +49,7 @@ def _sample_lines(text: bytes) -> list[bytes]:
 
 def _is_time(shape: bytes) -> bool:
     """Whether a cell is a date or time, with no more words than a zone's name or `days`."""
-    forms = forms_of_shape(shape)
+    forms = forms_of_shape(shape) if len(shape) <= MAX_TIME_BYTES else ()
     return bool(forms) and len(re.findall(rb"[A-Za-z]", forms[0])) <= 4
 
 
@@ -146,11 +146,12 @@ def looks_like_table(head: bytes) -> bool:
     if separator == NO_SEPARATOR:
         quoted = cells[b'""'] if re.search(rb'^"[-\d]', start, re.MULTILINE) else 0
         return 2 * (numeric + quoted) >= len(lines)
-    if 2 * numeric >= cells.total() - cells[b""]:
-        return numeric > 0
+    share, agreement = numeric / max(cells.total() - cells[b""], 1), _agreement(shapes, separator)
+    if share >= 0.9 or (share >= 0.5 and agreement > 0.5):
+        return True
     # The lines of a log differ in length, but each has its time near the start.
     timed = sum(any(map(_is_time, _cells(shape, separator)[:_LOG_CELLS])) for shape in shapes)
-    regular = numeric >= len(lines) and _agreement(shapes, separator) > 0.8
+    regular = numeric >= len(lines) and agreement > 0.8
     return len(lines) >= 4 and (regular or timed > 0.8 * len(lines))
 
 

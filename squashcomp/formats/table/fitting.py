@@ -10,7 +10,12 @@ from numpy.typing import NDArray
 
 from squashcomp.formats.table.cells import Cells, Integers, Mask, Pool, Spans, spread
 from squashcomp.formats.table.decimals import print_decimals, read_decimals
-from squashcomp.formats.table.number_forms import NumberForm, find_point, propose_number_forms
+from squashcomp.formats.table.number_forms import (
+    MAX_NUMBER_BYTES,
+    NumberForm,
+    find_point,
+    propose_number_forms,
+)
 from squashcomp.formats.table.scales import TIME, Scale, choose_scale, from_values, to_values
 from squashcomp.formats.table.time_forms import propose_time_forms
 from squashcomp.formats.table.times import (
@@ -140,7 +145,7 @@ def _fit_numbers(cells: Cells, counts: Integers, probes: list[bytes], integers: 
     stored = from_values(values, scale)
 
     def propose(indices: Integers, base: NumberForm) -> Iterable[NumberForm]:
-        for index in indices:
+        for index in indices[cells.take(indices).lengths <= MAX_NUMBER_BYTES]:
             yield from propose_number_forms(cells[index], bool(stored.negative[index]), base, skip)
 
     def match(form: NumberForm, indices: Integers) -> Mask:
@@ -195,7 +200,7 @@ def _fit_times(cells: Cells) -> Fit:
 def fit_cells(cells: Cells, counts: Integers, *, integers: bool) -> Fit | None:
     """Fit a column's distinct cells, each seen so often. None if they are mostly words."""
     sample = cells.take(spread(len(cells), _SAMPLE)).gather().split(b"\0")
-    probes = list(filter(_DIGIT.search, sample))
+    probes = [cell for cell in sample if len(cell) <= MAX_NUMBER_BYTES and _DIGIT.search(cell)]
     if not probes:
         return None
 

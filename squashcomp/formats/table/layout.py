@@ -104,8 +104,8 @@ class Table:
 
 
 def max_leftover_bytes(size: int) -> int:
-    """More than the layout and leftovers of a text this long can take."""
-    return 8 * size + 1024
+    """The most that the layout and leftovers of a text this long may take."""
+    return 3 * size + 1024
 
 
 def _write_form(out: FieldWriter, form: Form) -> None:

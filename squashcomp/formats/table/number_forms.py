@@ -9,7 +9,7 @@ PLAIN, SCIENTIFIC, GENERAL, FORTRAN = range(4)
 
 MAX_FIELD = 255  # bounds every number in a form, and the length of every string
 MAX_GROUP_BYTES = 3
-MAX_NUMBER_BYTES = 96
+MAX_NUMBER_BYTES = 96  # a longer cell could suggest a form past those bounds
 MINUS_SIGN = "−".encode()
 
 
@@ -51,19 +51,24 @@ def _grammar(point: int) -> re.Pattern[bytes]:
 
 _SIGN = re.compile(rb"[-(]|" + MINUS_SIGN)
 _COMMA_AS_POINT = re.compile(rb"\d,(?:\d\d?(?!\d)|\d{4})|(?:\.\d{3}|\b0|\d{4}),\d|\d\.\d{3}\.\d{3}")
+_HUNDREDS = re.compile(rb'^"?-?\d{2,3}"?$', re.MULTILINE)
 _DOT_AS_POINT = re.compile(rb"\.(?:\d\d?(?!\d)|\d{4})|(?:,\d{3}|\b0|\d{4})\.\d|\d,\d{3},\d{3}")
 
 
 def find_point(sample: bytes) -> int:
     """The decimal mark of some cells. Where 1,234 could be either, both print it alike."""
     commas = len(_COMMA_AS_POINT.findall(sample))
-    return ord(",") if commas and commas > len(_DOT_AS_POINT.findall(sample)) else ord(".")
+    if commas:
+        return ord(",") if commas > len(_DOT_AS_POINT.findall(sample)) else ord(".")
+    # Trimmed decimals would not all have three digits, and fixed ones would not mix with hundreds.
+    grouped = sample.count(b".") > 2 and not _DOT_AS_POINT.search(sample)
+    return ord(",") if grouped and _HUNDREDS.search(sample) else ord(".")
 
 
 def _affixed(base: NumberForm, prefix: bytes, suffix: bytes, negative: bool) -> list[NumberForm]:
     """Forms that have this prefix and suffix for one sign, and a guess at the other."""
     if negative:
-        closing = b")" if suffix.startswith(b")") else b""
+        closing = suffix[:1] if suffix.startswith((b")", b"-")) else b""
         base = base._replace(negative=prefix, closing=closing, suffix=suffix[len(closing) :])
         positives = [base.positive, _SIGN.sub(b"", prefix), _SIGN.sub(b"+", prefix)]
         return [base._replace(positive=positive) for positive in positives]
@@ -123,7 +128,7 @@ def propose_number_forms(
 
     The first `skip` bytes are prefix, even if they hold digits.
     """
-    match = _grammar(base.point).fullmatch(cell, skip) if len(cell) <= MAX_NUMBER_BYTES else None
+    match = _grammar(base.point).fullmatch(cell, skip)
     if not match:
         return ()
     parts = match.groupdict(b"")

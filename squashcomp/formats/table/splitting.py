@@ -1,5 +1,6 @@
 """A block of text ⇄ a `Table`."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,12 @@ from numpy.typing import NDArray
 
 from squashcomp.container.limits import MAX_BLOCK_VALUES
 from squashcomp.errors import require
-from squashcomp.formats.table.cells import TERMINATOR, Cells, Integers, Mask, Pool, Spans
-from squashcomp.formats.table.column import ParsedColumn, parse_column, print_column, store_column
-from squashcomp.formats.table.dialect import NO_SEPARATOR, SPACE, find_separator
+from squashcomp.formats.table.cells import TERMINATOR, Cells, Integers, Pool, Spans
+from squashcomp.formats.table.column import parse_column, print_column, store_column
+from squashcomp.formats.table.dialect import NO_SEPARATOR, find_separator
 from squashcomp.formats.table.grid import ENDINGS, Rows, join_rows, split_rows
 from squashcomp.formats.table.layout import (
     CODES,
-    MAX_COLUMNS,
     SHAPES,
     SPACES_BEFORE,
     VALUES,
@@ -21,10 +21,7 @@ from squashcomp.formats.table.layout import (
     Table,
 )
 from squashcomp.formats.table.padding import Padding, fit_padding
-
-_MAX_HEADER_ROWS = 8
-_MAX_ASPECT = 32  # columns to a row; a wider table is folded into one column
-_RARE = 50  # fewer than one row in so many are cheaper as text than as a kind of row
+from squashcomp.formats.table.selection import data_rows, grid_rows, stray_rows
 
 
 def _missing_line_end(text: bytes) -> bytes:
@@ -35,57 +32,6 @@ def _missing_line_end(text: bytes) -> bytes:
     if last < 0:
         return b"\r" if b"\r" in text else b"\n"
     return b"\r\n" if text.endswith(b"\r", 0, last) else b"\n"
-
-
-def _count_columns(counts: Spans, separator: int) -> int:
-    """The number of columns, from the number of cells in each row."""
-    # By cells rather than by rows, so that a long preamble does not outvote a short table.
-    rows = np.bincount(counts)
-    cells = rows * np.arange(len(rows))
-    if cells.max() >= 0.8 * cells.sum() or rows.max() >= 0.8 * len(counts):
-        return int((cells if rows.max() < 0.8 * len(counts) else rows).argmax())
-    # Lines of words usually end in a message, which should stay whole. Others lack last cells.
-    return int(np.quantile(counts, 0.1 if separator == SPACE else 0.9, method="nearest"))
-
-
-def _regular_rows(rows: Rows, separator: int) -> tuple[Rows, int]:
-    """The rows that fit a grid, and its number of columns."""
-    usable = rows.usable.view(np.bool_)
-    if not usable.any():
-        return rows.take(np.arange(0), 0), 0
-    columns = _count_columns(rows.counts[usable], separator)
-    if columns > min(MAX_COLUMNS, _MAX_ASPECT * max(int(usable.sum()), 2)):
-        rows, columns = rows.folded(), 1
-        usable = rows.usable.view(np.bool_)
-    elif columns == 1:
-        # Here an empty line is a missing value, unless it only spaces out the text.
-        empty = rows.stops - rows.starts <= 2
-        usable = usable | (empty & (rows.text[rows.starts] != TERMINATOR) & (usable.mean() > 0.6))
-    chosen = usable & (rows.counts >= columns)
-    short = usable & ~chosen & (2 * rows.counts >= columns) & (np.cumsum(chosen) > 0)
-    if np.count_nonzero(short) > 2 + len(rows) // _RARE:
-        chosen |= short
-    return rows.take(np.flatnonzero(chosen), columns), columns
-
-
-def _data_rows(columns: list[ParsedColumn]) -> Mask:
-    """Which rows of a grid are data, rather than headings or notes with as many cells."""
-    rows = len(columns[0].ids)
-    numeric = [column for column in columns if column.fit is not None]
-    data = np.ones(rows, np.bool_)
-    if len(numeric) > 1 and rows > 2:
-        strange = np.arange(rows)
-        for column in columns:
-            if len(strange):
-                strange = strange[~column.usual()[column.ids[strange]]]
-        data[strange] = False
-    for row in range(min(_MAX_HEADER_ROWS, rows - 1)):
-        if data[row] and not any(column.is_label(row) for column in columns):
-            break
-        data[row] = False
-    if not numeric and rows > 1 and all(column.counts[0] == 1 for column in columns):
-        data[0] = False
-    return data
 
 
 def _odd_rows(rows: Rows, size: int) -> tuple[Integers, Cells]:
@@ -107,7 +53,8 @@ def _fit_paddings(
     return (before, after), [fixes.copy() for padding, fixes in sides if padding.fixed_by_row]
 
 
-def _unsplit(text: bytes) -> Table:
+def unsplit_table(text: bytes) -> Table:
+    """A table with no rows, and the text as it is."""
     sizes = np.array([len(text)] if text else [], np.int64)
     return Table(Layout(0, NO_SEPARATOR, 0, 0, [], np.zeros_like(sizes), sizes), text, [])
 
@@ -115,21 +62,26 @@ def _unsplit(text: bytes) -> Table:
 def split_table(text: bytes, *, integers: bool = False) -> Table:
     """Split any bytes. With `integers`, numbers are kept as plain integers wherever they fit."""
     separator, surplus = find_separator(text), _missing_line_end(text)
-    grid, count = _regular_rows(split_rows(text + surplus, separator), separator)
+    grid, count = grid_rows(split_rows(text + surplus, separator), separator)
     if not 0 < len(grid) <= MAX_BLOCK_VALUES:
-        return _unsplit(text)
+        return unsplit_table(text)
     parsed, padded = [], {}
     for index, (cells, spaces) in enumerate(grid.columns(count)):
         parsed.append(parse_column(cells, integers=integers))
         if spaces is not None:
             padded[index] = cells, spaces
-    kept = np.flatnonzero(_data_rows(parsed))
+    shapes = grid.endings + ENDINGS * (count - grid.counts)
+    data = data_rows(parsed)
+    if not integers:
+        spacing = (side for _, spaces in padded.values() for side in spaces.T)
+        cell_traits = (trait for column in parsed for trait in column.traits())
+        data &= ~stray_rows(grid, data, itertools.chain([shapes], spacing, cell_traits))
+    kept = np.flatnonzero(data)
     if not len(kept):
-        return _unsplit(text)
-    rows = grid.take(kept, count)
+        return unsplit_table(text)
+    rows, shapes = grid.take(kept, count), shapes[kept]
 
     gaps, odd = _odd_rows(rows, len(rows.text))
-    shapes = rows.endings + ENDINGS * (count - rows.counts)
     shape = int(shapes[0]) if shapes[0] < ENDINGS and (shapes == shapes[0]).all() else None
     series: list[NDArray[Any]] = [shapes] if shape is None else []
     columns, leftovers = [], [odd.gather(terminated=False)]
@@ -145,7 +97,7 @@ def split_table(text: bytes, *, integers: bool = False) -> Table:
     # Ragged rows with nothing but free text, as noise has, would only grow.
     pointless = shape is None and not any(column.scale or column.words for column in columns)
     if pointless or len(series) * len(rows) > MAX_BLOCK_VALUES:
-        return _unsplit(text)
+        return unsplit_table(text)
     sizes = odd.lengths.astype(np.int64)
     layout = Layout(len(rows), separator, len(surplus), shape, columns, gaps, sizes)
     return Table(layout, b"".join(leftovers), series)

@@ -115,7 +115,7 @@ def _dates(shape: bytes) -> list[bytes]:
 @functools.lru_cache(maxsize=1024)
 def forms_of_shape(shape: bytes) -> tuple[bytes, ...]:
     """Forms for a cell whose digits are all written as 9. A zone's offset is left as a mark."""
-    if len(shape) > MAX_TIME_BYTES or b"9" not in shape or min(shape) < 32:
+    if b"9" not in shape or min(shape) < 32:
         return ()
     shape = _NAME.sub(_name_field, shape)
     clock = _CLOCK.search(shape)
