@@ -112,7 +112,8 @@ def describe_block(payload: Buffer, shape: tuple[int, ...]) -> list[Part]:
     return [Part("", "none", model, fields.position, fields.remaining)]
 
 
-def _account(plan: Plan, ranks: Ranks) -> Codelength:
+def plan_codelength(plan: Plan, ranks: Ranks) -> Codelength:
+    """The whole account of what `encode_plan` makes."""
     _, account = encode_plan(plan, ranks)
     bits = discretised_bits(plan, ranks)
     raw = ~(bits <= RAW_FROM_BITS)
@@ -121,7 +122,7 @@ def _account(plan: Plan, ranks: Ranks) -> Codelength:
         account,
         density_bits=float(density_bits(plan, ranks).sum()),
         discretised_bits=float(bits.sum()),
-        escaped_bits=float(bits[~raw].sum()) + account.raw_bits,
+        escaped_bits=float(np.where(raw, 0.0, bits).sum()) + account.raw_bits,
         raw_values=int(raw.sum()),
     )
 
@@ -131,7 +132,7 @@ def block_codelength(matrix: NDArray[Any], request: CodeRequest) -> Codelength:
     if matrix.size == 0:
         return Codelength()
     sample = Sample(matrix)
-    return _account(choose_plan(sample, request), sample.ranks)
+    return plan_codelength(choose_plan(sample, request), sample.ranks)
 
 
 def account_of(payload: Buffer, matrix: NDArray[Any]) -> Codelength:
@@ -139,7 +140,7 @@ def account_of(payload: Buffer, matrix: NDArray[Any]) -> Codelength:
     if matrix.size == 0:
         return Codelength()
     plan = read_plan(FieldReader(payload), matrix.shape[1])
-    return _account(plan, to_ranks(matrix)[0].reshape(-1, len(plan.columns)))
+    return plan_codelength(plan, to_ranks(matrix)[0].reshape(-1, len(plan.columns)))
 
 
 def _drifts(matrix: NDArray[Any]) -> bool:

@@ -20,6 +20,11 @@ class Codelength:
     raw_bits: float = 0.0  # what those cost
     floor_bits: float = 0.0  # the most that giving every symbol a frequency can have cost
 
+    @property
+    def real_bits(self) -> int:
+        """The size of the payload."""
+        return self.coded_bits + self.parameter_bits
+
     def __add__(self, other: "Codelength") -> "Codelength":
         return Codelength(*map(operator.add, vars(self).values(), vars(other).values()))
 

@@ -103,6 +103,13 @@ def write_plan(out: FieldWriter, plan: Plan) -> None:
     for value, signed in given:
         if value is not None:
             _write_number(out, value, signed)
+    if (
+        has_family
+        and has_n0
+        and has_x0
+        and (has_fixed or request.families[0] not in FIXED_PARAMETER)
+    ):
+        return
     for family, n0, x0, fixed in plan.columns.tolist():
         if not (has_family and has_n0):
             out.uint(family + len(FAMILIES) * (0 if has_n0 else int(n0).bit_length() // 2))
