@@ -10,6 +10,7 @@ from squashcomp.errors import CorruptDataError, InputError, SquashError, Unsuppo
 
 if TYPE_CHECKING:
     from squashcomp.api import codelength, compress, decompress, open
+    from squashcomp.codes.predictor import Predictor
     from squashcomp.pipeline.slices import CompressedArray
     from squashcomp.pipeline.writer import Writer
 
@@ -19,6 +20,7 @@ __all__ = [
     "CompressedArray",
     "CorruptDataError",
     "InputError",
+    "Predictor",
     "SquashError",
     "UnsupportedVersionError",
     "Writer",
@@ -30,6 +32,7 @@ __all__ = [
 
 _HOMES = {
     "CompressedArray": "squashcomp.pipeline.slices",
+    "Predictor": "squashcomp.codes.predictor",
     "Writer": "squashcomp.pipeline.writer",
     "codelength": "squashcomp.api",
     "compress": "squashcomp.api",

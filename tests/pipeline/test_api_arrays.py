@@ -206,6 +206,11 @@ def test_max_is_never_behind_the_named_codes(count):
     assert len(make.round_trip(counts, level="max")) <= best + 8
 
 
+def test_every_public_name_is_there():
+    assert all(getattr(squashcomp, name).__name__ == name for name in squashcomp.__all__)
+    assert "Predictor" in dir(squashcomp) and not hasattr(squashcomp, "absent")
+
+
 def test_bytes_that_are_no_numbers_do_not_load_numba():
     program = (
         "import sys, squashcomp; assert 'numpy' not in sys.modules;"
