@@ -1,23 +1,34 @@
-"""What a decoder knows about a plane of integers before it reads the values."""
+"""A plane of numbers, and what a decoder knows about it before it reads the values."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Mask = NDArray[np.bool_]
+
+INTEGER = np.dtype(np.int64)
+
+_SAMPLE_STRIPS = 16
 
 
 @dataclass(frozen=True)
 class Frame:
     shape: tuple[int, ...]
+    dtype: np.dtype[Any] = INTEGER  # or a native float, which transforms turn into integers
     # Places that hold no value. They cost nothing, and what they decode to is unspecified.
     absent: Mask | None = None
-    # For one column of a table: other columns that help to predict it, the most useful first.
-    references: tuple[Floats, ...] = field(default=())
+    # For one column of a table: other columns that predict it as numbers, the most useful first,
+    references: tuple[Floats, ...] = ()
+    # and those whose exact values say something about it.
+    contexts: tuple[Ints, ...] = ()
     # If the values are ranks in a sorted dictionary: the numbers that they stand for.
     levels: Floats | None = None
 
@@ -25,6 +36,67 @@ class Frame:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    def present(self, values: NDArray[np.generic]) -> NDArray[np.generic]:
+    @property
+    def count(self) -> int:
+        """Of the values that are present."""
+        return self.size - (0 if self.absent is None else int(np.count_nonzero(self.absent)))
+
+    def derived(self, dtype: np.dtype[Any] = INTEGER, levels: Floats | None = None) -> "Frame":
+        """The frame of another plane with a value in the same places."""
+        return Frame(self.shape, dtype, self.absent, self.references, self.contexts, levels)
+
+    def without(self, places: Mask) -> "Frame":
+        return replace(self, absent=places if self.absent is None else places | self.absent)
+
+    def spread_out(self, present: NDArray[Any]) -> NDArray[Any]:
+        """A whole plane from its present values, with zeros elsewhere."""
+        if self.absent is None:
+            return present.reshape(self.shape)
+        values = np.zeros(self.shape, present.dtype)
+        values[~self.absent] = present
+        return values
+
+    def among_present(self, places: Mask) -> Mask:
+        return places if self.absent is None else places & ~self.absent
+
+
+@dataclass(frozen=True)
+class Plane:
+    values: NDArray[Any]  # contiguous and writable, in the frame's shape and dtype
+    frame: Frame
+
+    @classmethod
+    def of(cls, values: NDArray[Any]) -> "Plane":
+        return cls(values, Frame(values.shape, values.dtype))
+
+    @cached_property
+    def present(self) -> NDArray[Any]:
         """The values that matter, flat."""
-        return values.reshape(-1) if self.absent is None else values[~self.absent]
+        absent = self.frame.absent
+        return self.values.reshape(-1) if absent is None else self.values[~absent]
+
+    @cached_property
+    def bounds(self) -> tuple[Any, Any]:
+        return self.present.min(), self.present.max()
+
+    def sample(self, size: int) -> NDArray[Any]:
+        """About so many of the present values, in evenly spread strips."""
+        values = self.present
+        if len(values) <= size:
+            return values
+        each = len(values) // _SAMPLE_STRIPS
+        strips = values[: each * _SAMPLE_STRIPS].reshape(_SAMPLE_STRIPS, each)
+        return strips[:, (each - size // _SAMPLE_STRIPS) // 2 :][:, : size // _SAMPLE_STRIPS].ravel()
+
+
+def middle(values: NDArray[Any]) -> Any:
+    """A median that is one of the values."""
+    return np.partition(values, len(values) // 2)[len(values) // 2]
+
+
+def held_over(values: NDArray[Any], absent: Mask | None) -> NDArray[Any]:
+    """With each absent value replaced by the last present one along the rows, or else by 0."""
+    if absent is None:
+        return values
+    latest = np.maximum.accumulate(np.where(absent, 0, np.arange(values.shape[-1])), axis=-1)
+    return np.take_along_axis(np.where(absent, 0, values), latest, axis=-1)

@@ -65,11 +65,15 @@ class Geometry:
             return np.arange(1, self.given + 1, dtype=np.int64)[None]
         return np.array([_neighbour_lags(self.shape)], np.int64) if self.picture else self.helpers
 
-    def arrange(self, array: NDArray[Any]) -> NDArray[Any]:
-        """A plane as a contiguous (rows, width) array."""
+    def turned(self, array: NDArray[Any]) -> NDArray[Any]:
+        """A view of a plane in this geometry's shape."""
         if self.turns:
             array = array.reshape(-1, math.prod(self.shape[: self.turns])).T
-        return np.ascontiguousarray(array).reshape(self.rows, self.width)
+        return array.reshape(self.shape)
+
+    def arrange(self, array: NDArray[Any]) -> NDArray[Any]:
+        """A plane as a contiguous (rows, width) array."""
+        return np.ascontiguousarray(self.turned(array)).reshape(self.rows, self.width)
 
     def restore(self, rows: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
         """The inverse of `arrange`, as a view where that is possible."""

@@ -1,25 +1,121 @@
-"""One block of an array ⇄ a payload, under `model="auto"`."""
+"""One block of an array ⇄ a payload, under `model="auto"`.
 
-import lzma
+Numbers become one plane, or several columns. Records go field by field, and complex numbers as
+pairs. Anything else is a list of its distinct items, with their numbers. Big blocks go in tiles.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.container.fields import Buffer
+from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
 from squashcomp.container.parts import Part
+from squashcomp.errors import require
+from squashcomp.models.effort import EFFORT_OF_LEVEL, Effort
+from squashcomp.models.frame import Frame, Plane
+from squashcomp.pipeline import items
+from squashcomp.pipeline.columns import Column, decode_columns, describe_columns, encode_linked
+from squashcomp.pipeline.planes import decode_plane, describe_plane, with_overhead
+from squashcomp.pipeline.planner import encode_plane
+from squashcomp.pipeline.unlike import column_axis, has_unlike_columns
+from squashcomp.transforms.dtypes import from_plane, is_number, plane_dtype, to_plane
+from squashcomp.transforms.records import field_views
+
+MAX_TILE = 5 << 19  # values, which bounds the memory that a model takes
+AS_COLUMNS = b"\x07"  # in place of a plane's first tag
+
+Array = NDArray[Any]
+Piece = tuple[list[Column], list[Array]]  # several views of numbers, or one of anything
 
 
-def encode_array(block: NDArray[Any], level: str) -> bytes:
+def _tiles(array: Array) -> list[Array]:
+    if array.size <= MAX_TILE:
+        return [array]
+    axis = int(np.argmax(array.shape))
+    count = min(-(-array.size // MAX_TILE), array.shape[axis])
+    return [tile for part in np.array_split(array, count, axis) for tile in _tiles(part)]
+
+
+def _pieces(array: Array) -> Iterator[Piece]:
+    """Views that cover an array's bytes, in the order in which they are coded."""
+    views = field_views(array)
+    together = [(name, view) for name, view in views if is_number(view.dtype) and view.ndim == 1]
+    if len(together) > 1:
+        columns = [Column(name, view.dtype) for name, view in together]
+        for tiles in zip(*(_tiles(view) for _, view in together), strict=True):
+            yield columns, list(tiles)
+        views = [(name, view) for name, view in views if not is_number(view.dtype) or view.ndim != 1]
+    for name, view in views:
+        for tile in _tiles(view):
+            yield [Column(name, view.dtype)], [tile]
+
+
+def _matrix_columns(name: str, view: Array) -> Piece:
+    """A matrix as columns, along its shorter axis."""
+    views = list(np.moveaxis(view, column_axis(view.shape), 0))
+    return [Column(f"{name}[{index}]", view.dtype) for index in range(len(views))], views
+
+
+def _encode_piece(columns: list[Column], views: list[Array], effort: Effort) -> bytes:
+    if len(views) > 1:
+        return encode_linked(columns, views, effort)
+    (view,) = views
+    if not is_number(view.dtype):
+        return items.encode(view, effort)
+    plane = Plane.of(to_plane(view))
+    if has_unlike_columns(plane):
+        return AS_COLUMNS + encode_linked(*_matrix_columns("", view), effort)
+    return encode_plane(plane, effort)
+
+
+@np.errstate(all="ignore")
+def encode_array(block: Array, level: str) -> bytes:
     """Compress an array of any dtype, shape and layout. Neither dtype nor shape is stored."""
-    return lzma.compress(block.tobytes(), preset=0)
+    payloads = [_encode_piece(*piece, EFFORT_OF_LEVEL[level]) for piece in _pieces(block)]
+    out = FieldWriter()
+    for payload in payloads[:-1]:
+        out.blob(payload)
+    return b"".join([out.getvalue(), *payloads[-1:]])
 
 
-def decode_array(payload: Buffer, dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+def _read_pieces(payload: Buffer, array: Array) -> Iterator[tuple[Piece, memoryview, bool]]:
+    """Each piece of `array` with its bytes, and whether those hold linked columns."""
+    fields, pieces = FieldReader(payload), list(_pieces(array))
+    for index, (columns, views) in enumerate(pieces):
+        stored = fields.blob() if index < len(pieces) - 1 else fields.rest()
+        if len(views) == 1 and is_number(views[0].dtype) and stored[:1] == AS_COLUMNS:
+            require(views[0].ndim == 2, "only a matrix has columns")
+            yield _matrix_columns(columns[0].name, views[0]), stored[1:], True
+        else:
+            yield (columns, views), stored, len(views) > 1
+    fields.finish()
+
+
+@np.errstate(all="ignore")
+def decode_array(payload: Buffer, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Array:
     """Restore a C-ordered array."""
-    return np.frombuffer(bytearray(lzma.decompress(payload)), dtype).reshape(shape)
+    array = np.empty(shape, dtype)
+    for (columns, views), stored, linked in _read_pieces(payload, array):
+        if linked:
+            for view, values in zip(views, decode_columns(stored, columns, len(views[0])), strict=True):
+                view[...] = values
+        elif is_number(views[0].dtype):
+            frame = Frame(views[0].shape, plane_dtype(views[0].dtype))
+            from_plane(decode_plane(stored, frame), views[0])
+        else:
+            items.decode(stored, views[0])
+    return array
 
 
 def describe_array(payload: Buffer, dtype: np.dtype[Any], shape: tuple[int, ...]) -> list[Part]:
     """Where a payload's bytes went, without decoding it."""
-    return [Part("", "none", "lzma", 0, len(payload))]
+    parts: list[Part] = []
+    for (columns, views), stored, linked in _read_pieces(payload, np.empty(shape, dtype)):
+        if linked:
+            parts += describe_columns(stored, columns, len(views[0]))
+        else:
+            describe = describe_plane if is_number(views[0].dtype) else items.describe
+            parts += describe(stored, columns[0].name)
+    return with_overhead(parts, len(payload)) if parts else []

@@ -1,6 +1,6 @@
-"""Columns of equal length ⇄ a payload. Each column may be predicted from the others."""
+"""Columns of equal length ⇄ a payload. Each column may be predicted from earlier ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,17 @@ from numpy.typing import NDArray
 
 from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
 from squashcomp.container.parts import Part
-from squashcomp.pipeline.arrays import decode_array, describe_array, encode_array
+from squashcomp.errors import require
+from squashcomp.models.effort import EFFORT_OF_LEVEL, Effort
+from squashcomp.models.frame import Floats, Frame, Mask, Plane, held_over
+from squashcomp.pipeline.planes import decode_plane, describe_plane, with_overhead
+from squashcomp.pipeline.planner import encode_plane
+from squashcomp.pipeline.relations import MAX_CONTEXTS, MAX_REFERENCES, Links, find_links
+from squashcomp.transforms.base import bits_of
+from squashcomp.transforms.dtypes import from_plane, plane_dtype, to_plane
+
+_LINK_KINDS = (MAX_REFERENCES + 1) * (MAX_CONTEXTS + 1)
+_LARGEST = 2.0**64  # references are held to this, so that products of them stay finite
 
 
 @dataclass(frozen=True)
@@ -17,30 +27,102 @@ class Column:
     """What both sides know about a column before its values are coded."""
 
     name: str  # for accounts only; it is not stored
-    dtype: np.dtype[Any]
+    dtype: np.dtype[Any]  # any that `plane_dtype` accepts
     # An earlier, ungated integer column. Where that is negative, this one has no value: whatever
     # stands there costs nothing, and what it decodes to is unspecified.
     gate: int | None = None
 
 
-def encode_columns(columns: Sequence[Column], values: Sequence[NDArray[Any]], level: str) -> bytes:
+class _Known:
+    """The columns so far, as later ones see them."""
+
+    def __init__(self, columns: Sequence[Column], rows: int) -> None:
+        self._columns, self._rows = columns, rows
+        self.values: list[NDArray[Any]] = []
+        self._numbers: dict[int, Floats] = {}
+
+    def _absent(self, index: int) -> Mask | None:
+        gate = self._columns[index].gate
+        absent = None if gate is None else self.values[gate] < 0
+        return absent if absent is not None and absent.any() else None
+
+    def numbers(self, index: int) -> Floats:
+        """Finite everywhere, and the same whatever stands in the absent places."""
+        if index not in self._numbers:
+            numbers, absent = self.values[index].astype(np.float64), self._absent(index)
+            if self.values[index].dtype.kind == "f" and (wild := ~(np.abs(numbers) < _LARGEST)).any():
+                absent = wild if absent is None else absent | wild
+            self._numbers[index] = held_over(numbers, absent)
+        return self._numbers[index]
+
+    def frame(self, index: int, links: Links) -> Frame:
+        return Frame(
+            (self._rows,),
+            plane_dtype(self._columns[index].dtype),
+            self._absent(index),
+            tuple(self.numbers(other) for other in links.references),
+            tuple(bits_of(self.numbers(other)) for other in links.contexts),
+        )
+
+
+@np.errstate(all="ignore")
+def encode_linked(columns: Sequence[Column], values: Sequence[NDArray[Any]], effort: Effort) -> bytes:
+    rows = len(values[0]) if len(values) else 0
+    known = _Known(columns, rows)
+    known.values = [to_plane(array) for array in values]
+    varying = [rows > 1 and bool((array != array[0]).any()) for array in known.values]
+    numbers = [known.numbers(index) if varies else None for index, varies in enumerate(varying)]
     out = FieldWriter()
-    for array in values:
-        out.blob(encode_array(array, level))
+    for index, links in enumerate(find_links(numbers, effort)):
+        payload = encode_plane(Plane(known.values[index], known.frame(index, links)), effort)
+        if not any(part.model in ("linear", "mixture") for part in describe_plane(payload, "")):
+            links = Links()  # nothing else looks at them
+        linked = links.references + links.contexts
+        out.uint(2 * len(payload) + bool(linked))
+        if linked:
+            out.uint(len(links.references) * (MAX_CONTEXTS + 1) + len(links.contexts))
+        for other in linked:
+            out.uint(index - 1 - other)
+        out.raw(payload)
     return out.getvalue()
 
 
-def decode_columns(payload: Buffer, columns: Sequence[Column], rows: int) -> list[NDArray[Any]]:
+def encode_columns(columns: Sequence[Column], values: Sequence[NDArray[Any]], level: str) -> bytes:
+    """For the columns of a text table."""
+    return encode_linked(columns, values, Effort.TABLE if level == "default" else EFFORT_OF_LEVEL[level])
+
+
+def _read_columns(payload: Buffer, count: int) -> Iterator[tuple[Links, memoryview, int]]:
+    """Each column's links, its plane, and the bytes that it takes in all."""
     fields = FieldReader(payload)
-    return [decode_array(fields.blob(), column.dtype, (rows,)) for column in columns]
+    for index in range(count):
+        start = fields.position
+        size, linked = divmod(fields.uint(), 2)
+        kinds = fields.uint(_LINK_KINDS - 1, "a count of links") if linked else 0
+        require(index > 0 or not kinds, "the first column is linked")
+        references, contexts = (
+            tuple(index - 1 - fields.uint(index - 1, "a link") for _ in range(number))
+            for number in divmod(kinds, MAX_CONTEXTS + 1)
+        )
+        yield Links(references, contexts), fields.raw(size), fields.position - start
+    fields.finish()
+
+
+@np.errstate(all="ignore")
+def decode_columns(payload: Buffer, columns: Sequence[Column], rows: int) -> list[NDArray[Any]]:
+    known = _Known(columns, rows)
+    for index, (links, plane, _) in enumerate(_read_columns(payload, len(columns))):
+        known.values.append(decode_plane(plane, known.frame(index, links)))
+    return [
+        values if values.dtype == column.dtype else from_plane(values, np.empty(rows, column.dtype))
+        for values, column in zip(known.values, columns, strict=True)
+    ]
 
 
 def describe_columns(payload: Buffer, columns: Sequence[Column], rows: int) -> list[Part]:
-    fields = FieldReader(payload)
-    parts = []
-    for column in columns:
-        start = fields.position
-        (part,) = describe_array(fields.blob(), column.dtype, (rows,))
-        framing = fields.position - start - part.size
-        parts.append(Part(column.name, part.transform, part.model, framing, part.size))
-    return parts
+    stored = zip(columns, _read_columns(payload, len(columns)), strict=True)
+    return [
+        part
+        for column, (_, plane, size) in stored
+        for part in with_overhead(describe_plane(plane, column.name), size)
+    ]

@@ -70,6 +70,12 @@ def is_full(stream: Stream) -> bool:
     return bool(out_of_words or raw_position // 8 >= len(stream.raw) - _SLACK_BYTES)
 
 
+def bytes_so_far(stream: Stream) -> int:
+    """What an encoder has spent, rounded down."""
+    _, width, position, raw_position, _ = stream.state.tolist()
+    return int((position - 1) * WORD_BITS + 64 - width.bit_length() + raw_position) // 8
+
+
 def sealed_words(stream: Stream) -> NDArray[np.uint32]:
     """An encoder's words, ended exactly as constriction ends them."""
     low, width, position, _, _ = stream.state.tolist()

@@ -143,7 +143,8 @@ def gather(
         _gather_span(canvas, predictor, work, row, span, node)
     if not whole and predictor.cell_spans == BY_ACTIVITY:
         for cell in range(leaves):
-            if waiting := get(work.counts, leaves + cell) % _BATCH:
+            waiting = get(work.counts, leaves + cell) % _BATCH
+            if waiting > 0:
                 add_samples(work.grams[leaves + cell], work.batches[cell], waiting)
 
 

@@ -19,7 +19,6 @@ from squashcomp.models.geometry import Geometry
 
 PAGE_CELLS = 64
 BY_ACTIVITY = 0  # in place of a cell's length
-MAX_WINDOWS = 32
 BIAS, LATEST, FIRST_WINDOW = range(3)  # the order of a set's weights
 
 _SEPARATE_SLICES = 4  # so few are colours or components, which differ from each other

@@ -15,8 +15,7 @@ from squashcomp.compiler.jit import helper, inline
 from squashcomp.compiler.lanes import load, repeat, store, total
 from squashcomp.compiler.machine import get, put
 from squashcomp.models.canvas import SPAN, Canvas, row_start, slot_lag
-
-Singles = NDArray[np.float32]
+from squashcomp.models.frame import Singles
 
 LATEST, FAST, MEDIUM, CONSTANT, SLOW, ROW, FIRST_SOURCE = range(7)
 SOURCES = 4

@@ -6,12 +6,11 @@ from squashcomp.compiler.jit import helper, kernel
 from squashcomp.compiler.lanes import load, repeat, store, total
 from squashcomp.compiler.machine import get, put
 from squashcomp.models.canvas import SPAN, Canvas, is_absent, row_start
-from squashcomp.models.frame import Floats
+from squashcomp.models.frame import Floats, Singles
 from squashcomp.models.gram import BLOCK, add_samples, clear, padded_size
 from squashcomp.models.linear.spread import (
     CONSTANT,
     TERMS,
-    Singles,
     Spread,
     begin_row,
     end_span,

@@ -1,0 +1,74 @@
+"""A quick estimate of how much one sequence of symbols says about another, for encoders."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.compiler.jit import kernel
+from squashcomp.compiler.machine import get, put
+from squashcomp.models.frame import Floats, Ints
+from squashcomp.models.hashing import chain, hash_bits
+
+_TABLE_BITS = 15
+_PRIOR_WEIGHT = 2.0
+_RESCALE = 2.0**-500
+
+
+@kernel
+def _price(
+    symbols: Ints, contexts: Ints, base: Floats, counts: NDArray[np.int16], refined: Floats
+) -> float:
+    for slot in range(counts.size):
+        put(counts, slot, 0)
+    bits, product = 0.0, 1.0
+    for index in range(len(symbols)):
+        context = hash_bits(get(contexts, index), _TABLE_BITS)
+        pair = hash_bits(chain(get(contexts, index), get(symbols, index)), _TABLE_BITS)
+        seen, same = get(counts, 2 * context), get(counts, 2 * pair + 1)
+        put(counts, 2 * context, seen + 1)
+        put(counts, 2 * pair + 1, same + 1)
+        prior = get(base, index)
+        own = (min(same, seen) + _PRIOR_WEIGHT * prior) / (seen + _PRIOR_WEIGHT)
+        put(refined, index, 0.75 * own + 0.25 * prior)  # as a mixer would, it hedges
+        product *= get(refined, index)
+        if product < _RESCALE:
+            bits, product = bits - np.log2(product), 1.0
+    return float(bits - np.log2(product))
+
+
+class Pricer:
+    """Adaptive codelengths of at most 2**14 symbols, each given a context."""
+
+    def __init__(self, symbols: Ints) -> None:
+        """`symbols` are small and non-negative, in an order that may or may not mean something."""
+        self.symbols, self.previous = symbols, np.roll(symbols, 1)
+        self._counts = np.empty(2 << _TABLE_BITS, np.int16)
+        self.chances = np.full(len(symbols), 1 / (int(symbols.max()) + 1))
+        none = np.zeros(len(symbols), np.int64)
+        self.bits, self.chances = min(
+            self.given(none), self._priced(symbols - self.previous, none), key=lambda pair: pair[0]
+        )
+
+    def _priced(self, symbols: Ints, contexts: Ints) -> tuple[float, Floats]:
+        refined = np.empty(len(symbols))
+        return _price(symbols, contexts, self.chances, self._counts, refined), refined
+
+    def given(self, contexts: Ints) -> tuple[float, Floats]:
+        """The bits, and each symbol's probability, if this context refines what is known."""
+        return self._priced(self.symbols, contexts)
+
+    def adopt(self, contexts: Ints) -> None:
+        """Know this context too, if it helps."""
+        bits, chances = self.given(contexts)
+        if bits < self.bits:
+            self.bits, self.chances = bits, chances
+
+
+def symbols_of(values: NDArray[Any]) -> Ints:
+    return np.unique(values, return_inverse=True)[1].reshape(-1).astype(np.int64, copy=False)
+
+
+def combined(first: Ints, second: Ints) -> Ints:
+    """One context from two."""
+    return first * 40503 + second

@@ -1,0 +1,29 @@
+"""Whether a plane's values are symbols, so that the slower mixture would gain much."""
+
+import numpy as np
+
+from squashcomp.models.arrangement import crop, plain_geometry
+from squashcomp.models.association import Pricer, combined, symbols_of
+from squashcomp.models.frame import Plane
+
+_SAMPLE = 8192
+_MIN_BYTES = 1024  # below this, no gain is worth loading a second engine for
+_PROMISE = 0.85
+
+
+def suits_mixture(plane: Plane, linear_bytes: int) -> bool:
+    """True if neighbours' exact values predict a sample far better than the quick engine does."""
+    if linear_bytes < _MIN_BYTES:
+        return False
+    part, geometry = crop(plane, plain_geometry(plane.frame), _SAMPLE)
+    rows = geometry.arrange(part.values)
+    symbols = symbols_of(rows)
+    if symbols.max() > len(symbols) // 8:
+        return False
+    pricer = Pricer(symbols)
+    unaided = pricer.bits
+    further = np.roll(symbols, geometry.width if geometry.rows > 1 else 2)
+    for context in pricer.previous, combined(pricer.previous, further), *part.frame.contexts:
+        pricer.adopt(context)
+    linear_bits = 8 * linear_bytes * part.frame.count / plane.frame.count
+    return pricer.bits < _PROMISE * min(linear_bits, unaided)

@@ -1,0 +1,145 @@
+"""Choosing a plane's transforms and models by codelength, from the data alone.
+
+Each transform looks at a sample and says whether it applies. Where it cannot be sure that it pays,
+its parts are priced by really encoding a crop of each.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.models import listing
+from squashcomp.models.arrangement import crop, plain_geometry
+from squashcomp.models.effort import Effort
+from squashcomp.models.frame import Frame, Plane
+from squashcomp.models.linear import search as linear
+from squashcomp.models.suitability import suits_mixture
+from squashcomp.pipeline.planes import MAX_DEPTH, Model, branch, leaf, part_depths
+from squashcomp.transforms.base import Split, bits_of
+from squashcomp.transforms.dictionary import split_by_frequency, split_sorted
+from squashcomp.transforms.digits import split_significant, split_widened
+from squashcomp.transforms.float_bits import RAW, split_fixed_point, split_ordered
+from squashcomp.transforms.masks import split_constant, split_fill, split_sparse, split_wild
+from squashcomp.transforms.repeats import split_copies, split_recurring
+from squashcomp.transforms.scaled import split_scaled
+from squashcomp.transforms.steps import split_difference, split_exact_step, split_usual_step
+
+Finder = Callable[[Plane], Split | None]
+
+# In order of precedence. The first that is sure wins; else the cheapest of the rest, if any pays.
+_FINDERS: dict[str, tuple[Finder, ...]] = {
+    "i": (
+        *(split_sparse, split_wild, split_fill, split_exact_step, split_difference),
+        *(split_copies, split_usual_step, split_sorted, split_recurring, split_by_frequency),
+    ),
+    "f": (
+        *(split_sparse, split_wild, split_fill, split_widened, split_scaled),
+        *(split_copies, split_sorted, split_significant, split_fixed_point),
+    ),
+}
+_FOR_SHORT_PLANES = {split_wild, split_exact_step, split_widened, split_scaled}
+_FOR_PROBES = {*_FOR_SHORT_PLANES, split_sparse, split_difference}
+_NOT_FAST = {split_recurring, split_by_frequency}
+_REPEATABLE = {split_wild, split_exact_step, split_difference, split_widened}
+
+_SHORT = 48  # values
+_PROBE_SIZE = 8192
+_PROBE_OVERHEAD = 24  # bytes of a crop's encoding that do not grow with the plane
+_MARGIN = 0.99  # a further transform must save this much, since it takes time
+_MIXTURE_MARGIN = {Effort.DEFAULT: 0.92, Effort.TABLE: 0.98, Effort.MAX: 1.0}
+
+
+def price(plane: Plane) -> float:
+    """About how many bytes a plane will take."""
+    if plane.frame.dtype == RAW or not plane.frame.size:
+        return plane.frame.size
+    part = crop(plane, plain_geometry(plane.frame), _PROBE_SIZE)[0]
+    if 4 * part.frame.count < min(plane.frame.count, part.frame.size):
+        part = Plane.of(plane.sample(_PROBE_SIZE).copy())
+    size = len(encode_plane(part, Effort.PROBE))
+    fixed = min(size, _PROBE_OVERHEAD)
+    return fixed + (size - fixed) * plane.frame.count / max(part.frame.count, 1)
+
+
+def _price_split(split: Split) -> float:
+    return sum(price(part) for part in split.parts)
+
+
+def _restores(split: Split, plane: Plane) -> bool:
+    """Whether a split of floats gives back every bit."""
+    parts = iter(split.parts)
+
+    def next_plane(frame: Frame) -> NDArray[Any]:
+        return next(parts).values.copy()
+
+    restored = Plane(split.transform.join(plane.frame, next_plane), plane.frame)
+    return bool(np.array_equal(bits_of(restored.present), bits_of(plane.present)))
+
+
+def _choose_split(plane: Plane, effort: Effort, spent: set[Finder]) -> Split | None:
+    """Adds to `spent` the finders that the parts need not ask again."""
+    floats = plane.frame.dtype.kind == "f"
+    finders = [finder for finder in _FINDERS[plane.frame.dtype.kind] if finder not in spent]
+    if plane.frame.count <= _SHORT or effort == Effort.PROBE:
+        allowed = _FOR_SHORT_PLANES if plane.frame.count <= _SHORT else _FOR_PROBES
+        finders = [finder for finder in finders if finder in allowed]
+    elif effort == Effort.FAST:
+        finders = [finder for finder in finders if finder not in _NOT_FAST]
+
+    doubtful: dict[Finder, Split] = {}
+    for finder in finders:
+        split = finder(plane)
+        if split is None or (split.transform.KINDS == "f" and not _restores(split, plane)):
+            continue
+        if split.certain:
+            spent |= {finder} - _REPEATABLE
+            return split
+        doubtful[finder] = split
+    plain = split_ordered(plane) if floats else None
+    if not doubtful:
+        return plain
+    prices = {finder: _price_split(split) for finder, split in doubtful.items()}
+    to_beat = (_price_split(plain) if plain else price(plane)) * _MARGIN
+    best = min(prices, key=prices.__getitem__)
+    spent |= {best, *(finder for finder in prices if prices[finder] >= to_beat)}
+    return doubtful[best] if prices[best] < to_beat else plain
+
+
+def _encode_leaf(plane: Plane, effort: Effort) -> bytes:
+    count = plane.frame.count
+    listed = [leaf(Model.LIST, listing.encode(plane))] if count <= listing.MAX_VALUES // 2 else []
+    if count <= _SHORT // (4 if effort >= Effort.TABLE and plane.frame.contexts else 1):
+        return listed[0]
+    trial = linear.encode(plane, effort)
+    best = min([leaf(Model.LINEAR, trial.payload), *listed], key=len)
+    if False and (effort > Effort.DEFAULT or (effort == Effort.DEFAULT and suits_mixture(plane, len(best)))):
+        from squashcomp.models.mixing import search as mixing  # most jobs need not load it
+
+        mixed = mixing.encode(plane, trial.subject.geometry, trial.style, effort, len(best))
+        if mixed is not None and len(mixed) + 1 < _MIXTURE_MARGIN[effort] * len(best):
+            return leaf(Model.MIXTURE, mixed)
+    return best
+
+
+def encode_plane(
+    plane: Plane, effort: Effort, depth: int = 0, spent: frozenset[Finder] = frozenset()
+) -> bytes:
+    """Floating-point warnings are the caller's to silence."""
+    if plane.frame.dtype == RAW:
+        return leaf(Model.RAW, plane.values.data)
+    asked = set(spent)
+    split = split_constant(plane)
+    if split is None and depth <= MAX_DEPTH:
+        split = _choose_split(plane, effort, asked)
+    if split is None and plane.frame.dtype.kind == "f":
+        split = split_ordered(plane)
+    if split is None:
+        return _encode_leaf(plane, effort)
+    kind = type(split.transform)
+    parts = [
+        encode_plane(part, effort, part_depth, frozenset(asked if not name else asked & {split_copies}))
+        for name, part, part_depth in zip(kind.PARTS, split.parts, part_depths(kind, depth), strict=True)
+    ]
+    return branch(split.transform, parts)

@@ -1,0 +1,77 @@
+"""Finding the earlier columns that help a column: as numbers, and as contexts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from squashcomp.models.arrangement import find_helpers, strips
+from squashcomp.models.association import Pricer, combined, symbols_of
+from squashcomp.models.effort import Effort
+from squashcomp.models.frame import Floats, Ints
+
+MAX_REFERENCES = 6
+MAX_CONTEXTS = 3
+
+_SAMPLE_ROWS = 4096
+_PAIR_BUDGET = 1 << 23  # symbols priced in the first round, over all pairs of columns
+_LOOK_BACK = 64  # columns
+_SHORTLIST = 6
+_LEAST_BITS = 0.015  # for each value
+_LINK_BITS = 24  # to store one link, and to learn to use it
+
+
+@dataclass(frozen=True)
+class Links:
+    """Indices of earlier columns, the most useful first."""
+
+    references: tuple[int, ...] = ()
+    contexts: tuple[int, ...] = ()
+
+
+def _choose_contexts(target: Ints, earlier: dict[int, Ints], rows: int) -> tuple[int, ...]:
+    pricer = Pricer(target)
+    pricer.adopt(pricer.previous)
+    least = len(target) * _LINK_BITS / rows
+    chosen: list[int] = []
+    # A column may speak alone, or only beside the last value or the columns chosen so far.
+    partner = pricer.previous
+    while earlier and len(chosen) < MAX_CONTEXTS:
+        bits = {
+            index: min(pricer.given(symbols)[0], pricer.given(combined(partner, symbols))[0])
+            for index, symbols in earlier.items()
+        }
+        best, *others = sorted(bits, key=bits.__getitem__)[:_SHORTLIST]
+        if pricer.bits - bits[best] < least + 0.02 * pricer.bits:
+            break
+        pricer.adopt(earlier[best])
+        pricer.adopt(combined(partner, earlier[best]))
+        partner = combined(partner, earlier[best]) if chosen else earlier[best]
+        chosen.append(best)
+        earlier = {index: earlier[index] for index in others}
+    return tuple(chosen)
+
+
+def find_links(numbers: Sequence[Floats | None], effort: Effort) -> list[Links]:
+    """`numbers` has each column's values as later ones would see them, or None if it is constant."""
+    links = [Links()] * len(numbers)
+    varying = {index: column for index, column in enumerate(numbers) if column is not None}
+    if len(varying) < 2:
+        return links
+    indices, columns = list(varying), list(varying.values())
+    rows = len(columns[0])
+    pairs = len(columns) * min(len(columns), _LOOK_BACK)
+    sample = strips(rows, min(max(_PAIR_BUDGET // pairs, 512), _SAMPLE_ROWS), 256)
+    table = np.array([column[sample] for column in columns])
+    lags, gains = find_helpers(table, _SAMPLE_ROWS)
+    useful = gains > _LEAST_BITS + _LINK_BITS / rows + 4 / len(sample)
+    most = MAX_REFERENCES if effort == Effort.MAX else 3
+    symbols = [symbols_of(row) for row in table] if effort >= Effort.DEFAULT else []
+    for place, index in enumerate(indices):
+        references = tuple(indices[place - lag] for lag in lags[place][useful[place]][:most])
+        contexts: tuple[int, ...] = ()
+        if symbols and place:
+            near = range(place - 1, max(place - _LOOK_BACK, 0) - 1, -1)
+            contexts = _choose_contexts(symbols[place], {indices[p]: symbols[p] for p in near}, rows)
+        links[index] = Links(references, contexts)
+    return links

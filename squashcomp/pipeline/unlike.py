@@ -1,0 +1,47 @@
+"""Telling a table of unrelated columns from channels of one kind."""
+
+import numpy as np
+
+from squashcomp.models.arrangement import strips
+from squashcomp.models.frame import Plane
+from squashcomp.pipeline.planner import price
+from squashcomp.transforms.base import ordered
+
+_MAX_COLUMNS = 256
+_MIN_ROWS = 256
+_SAMPLE_ROWS = 1024
+_PRICED_COLUMNS = 12
+_MARGIN = 0.97
+
+
+def column_axis(shape: tuple[int, ...]) -> int:
+    return int(shape[1] <= shape[0])
+
+
+def _may_differ(sample: Plane) -> bool:
+    """Whether the rows of a sample seem to lie on different grids, or to be of different kinds."""
+    values = np.sort(sample.values, axis=1)
+    gaps = np.diff(values.astype(np.float64), axis=1)
+    moved = (gaps > 0) & np.isfinite(gaps)
+    varying = moved.any(axis=1)
+    if np.count_nonzero(varying) < 2:
+        return bool(varying.any())
+    finest = np.where(moved, gaps, np.inf).min(axis=1)[varying]
+    distinct = np.count_nonzero(moved, axis=1)[varying] + 1
+    sorted_already = (np.diff(ordered(sample.values), axis=1) >= 0).all(axis=1)[varying]
+    on_other_grids = finest.max() > 1.01 * finest.min()
+    of_other_kinds = distinct.max() > 8 * distinct.min() and distinct.max() > values.shape[1] // 2
+    return bool(on_other_grids or of_other_kinds or sorted_already.any())
+
+
+def has_unlike_columns(plane: Plane) -> bool:
+    """Whether a matrix is shorter column by column, each with transforms of its own."""
+    shape = plane.frame.shape
+    if len(shape) != 2 or not 2 <= min(shape) <= _MAX_COLUMNS or max(shape) < max(_MIN_ROWS, 4 * min(shape)):
+        return False
+    columns = np.moveaxis(plane.values, column_axis(shape), 0)
+    sample = np.ascontiguousarray(columns[:, strips(max(shape), _SAMPLE_ROWS, 256)])
+    if not _may_differ(Plane.of(sample)):
+        return False
+    sample = sample[:: -(-len(sample) // _PRICED_COLUMNS)].copy()
+    return sum(price(Plane.of(column)) - 16 for column in sample) < _MARGIN * price(Plane.of(sample))

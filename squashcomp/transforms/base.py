@@ -1,0 +1,74 @@
+"""What every transform is: a plane ⇄ a few simpler planes, exactly."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.container.fields import FieldReader, FieldWriter
+from squashcomp.models.frame import Frame, Ints, Plane
+
+NextPlane = Callable[[Frame], NDArray[Any]]  # decodes the next part, given its frame
+
+
+@dataclass(frozen=True)
+class Transform(ABC):
+    """The way back from a split. Its fields, each an int or a float, are what is stored.
+
+    The way there is a function in the same module, which returns a `Split`.
+    """
+
+    NAME: ClassVar[str]
+    PARTS: ClassVar[tuple[str, ...]]  # a name for each plane; "" for the one that carries on
+    KINDS: ClassVar[str] = "if"  # the kinds of dtype that it takes
+
+    @abstractmethod
+    def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
+        """Restore the plane. The parts and the parameters may be nonsense."""
+
+    def write(self, out: FieldWriter) -> None:
+        for field in fields(self):
+            (out.float64 if field.type is float else out.sint)(getattr(self, field.name))
+
+    @classmethod
+    def read(cls, source: FieldReader) -> Self:
+        return cls(*(source.float64() if f.type is float else source.sint() for f in fields(cls)))
+
+
+class Split(NamedTuple):
+    transform: Transform
+    parts: list[Plane]
+    certain: bool = True  # that it pays; otherwise a trial must show it
+
+
+def bits_of(values: NDArray[Any]) -> NDArray[Any]:
+    """A view as signed integers, in which NaNs and signed zeros compare as what they are."""
+    return values.view(f"i{values.itemsize}")
+
+
+def _flip_negatives(bits: NDArray[Any]) -> NDArray[Any]:
+    sign = 8 * bits.itemsize - 1
+    return np.asarray(bits ^ (bits >> sign) & (1 << sign) - 1)
+
+
+def ordered(values: NDArray[Any]) -> Ints:
+    """Integers in the order of the values, one apart for neighbouring floats."""
+    if values.dtype.kind == "i":
+        return values
+    return _flip_negatives(bits_of(values)).astype(np.int64, copy=False)
+
+
+def entropy(values: NDArray[Any]) -> float:
+    """Bits for each of a sample's values, with the usual correction for those it missed."""
+    counts = np.unique(values, return_counts=True)[1]
+    plain = np.log2(len(values)) - float(counts @ np.log2(counts)) / len(values)
+    return float(plain + (len(counts) - 1) / (len(values) * np.log(4)))
+
+
+def from_ordered(ranks: Ints, dtype: np.dtype[Any]) -> NDArray[Any]:
+    if dtype.kind == "i":
+        return ranks
+    return _flip_negatives(ranks.astype(f"i{dtype.itemsize}", copy=False)).view(dtype)

@@ -1,0 +1,97 @@
+"""Floats with less precision than their type: narrower floats, and a few significant digits."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.errors import require
+from squashcomp.models.frame import Frame, Ints, Plane
+from squashcomp.transforms.base import NextPlane, Split, Transform, bits_of, ordered
+from squashcomp.transforms.masks import set_aside
+from squashcomp.transforms.scaled import POWERS_OF_TEN, corrected, correction_bits, nonzero_sample
+
+_MIN_SHARE = 0.9
+_MAX_DIGITS = 14
+_MAX_POWER = len(POWERS_OF_TEN) - 1
+
+
+@dataclass(frozen=True)
+class Widened(Transform):
+    """float32 values that were kept as float64."""
+
+    NAME, PARTS, KINDS = "widened", ("",), "f"
+
+    def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
+        require(frame.dtype == np.float64, "only float64 can have been widened")
+        return next_plane(frame.derived(np.dtype(np.float32))).astype(np.float64)
+
+
+def split_widened(plane: Plane) -> Split | None:
+    """For finite values."""
+    if plane.frame.dtype != np.float64:
+        return None
+    sample = nonzero_sample(plane)
+    if np.count_nonzero(sample.astype(np.float32) == sample) < _MIN_SHARE * len(sample):
+        return None
+    narrow = plane.values.astype(np.float32)
+    wider = plane.frame.among_present(bits_of(narrow.astype(np.float64)) != bits_of(plane.values))
+    if wider.any():
+        return set_aside(plane, wider)
+    return Split(Widened(), [Plane(narrow, plane.frame.derived(narrow.dtype))])
+
+
+@dataclass(frozen=True)
+class Significant(Transform):
+    """Numbers that were printed with a fixed count of digits, numbered in order from zero."""
+
+    NAME, PARTS, KINDS = "significant digits", ("", "corrections"), "f"
+    digits: int
+    least_power: int  # of ten, of the last digit of the smallest numbers
+
+    def ranks(self, values: NDArray[Any]) -> Ints:
+        size = np.abs(values.astype(np.float64))
+        powers = np.floor(np.log10(size) + 1e-15) - (self.digits - 1)
+        powers = np.nan_to_num(powers).clip(self.least_power, _MAX_POWER).astype(np.int64)
+        leading = np.rint(np.nan_to_num(size / 10.0**powers).clip(0, 10.0**self.digits))
+        ranks = (powers - self.least_power) * self._decade + leading.astype(np.int64)
+        return np.where(values < 0, -ranks, ranks)
+
+    @property
+    def _decade(self) -> int:
+        return int(9 * 10 ** (self.digits - 1))
+
+    def nearest(self, ranks: Ints, dtype: np.dtype[Any]) -> NDArray[Any]:
+        decades = np.maximum((np.abs(ranks) - self._decade // 9) // self._decade, 0)
+        leading = np.copysign(np.abs(ranks) - decades * self._decade, ranks)
+        powers = (decades + self.least_power).clip(-_MAX_POWER, _MAX_POWER)
+        scale = POWERS_OF_TEN[np.abs(powers)]
+        return np.where(powers < 0, leading / scale, leading * scale).astype(dtype)
+
+    def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
+        in_range = 1 <= self.digits <= _MAX_DIGITS and abs(self.least_power) <= _MAX_POWER
+        require(in_range, "a count of digits is out of range")
+        nearest = self.nearest(next_plane(frame.derived()), frame.dtype)
+        return corrected(nearest, next_plane(frame.derived()))
+
+
+def split_significant(plane: Plane) -> Split | None:
+    """For finite values over several decades."""
+    sample = nonzero_sample(plane)[::4]
+    if len(sample) < 8:
+        return None
+    decades = np.floor(np.log10(np.abs(sample.astype(np.float64))))
+    most = min(np.finfo(sample.dtype).precision - 1, _MAX_DIGITS)
+    leading = sample / 10.0**decades * POWERS_OF_TEN[:most, None]
+    error = np.abs(leading - np.rint(leading)) / np.abs(leading)
+    fits = (error < 4 * np.finfo(sample.dtype).eps).mean(axis=1) >= 0.97
+    if not fits.any() or decades.min() == decades.max():
+        return None
+    digits = int(fits.argmax()) + 1
+    kind = Significant(digits, int(np.clip(decades.min() - digits - 1, -_MAX_POWER, _MAX_POWER)))
+    if correction_bits(sample, kind.nearest(kind.ranks(sample), sample.dtype)).mean() > 3:
+        return None
+    ranks = kind.ranks(plane.values)
+    misses = ordered(plane.values) - ordered(kind.nearest(ranks, plane.frame.dtype))
+    return Split(kind, [Plane(part, plane.frame.derived()) for part in (ranks, misses)], False)

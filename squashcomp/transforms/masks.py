@@ -1,0 +1,132 @@
+"""Values that stand apart from the rest: one constant, a fill, NaNs, rare exceptions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.errors import require
+from squashcomp.models.frame import Frame, Mask, Plane, middle
+from squashcomp.transforms.base import NextPlane, Split, Transform, bits_of, from_ordered, ordered
+
+_SAMPLE = 4096
+_MAX_SPARSE_SHARE = 1 / 200
+_MIN_FILL_SHARE = 1 / 256
+_FILL_JUMP = 6  # times the usual change between neighbours
+_WILD = 1000  # times the range of the bulk
+
+
+@dataclass(frozen=True)
+class Constant(Transform):
+    NAME, PARTS = "constant", ()
+    value: int  # as `ordered` gives it
+
+    def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
+        value = bits_of(from_ordered(np.array([self.value]), frame.dtype))[0]
+        filled = np.full(frame.shape, value) if value else np.zeros(frame.shape, value.dtype)
+        return filled.view(frame.dtype)
+
+
+def split_constant(plane: Plane) -> Split | None:
+    bits = bits_of(plane.present)
+    if not len(bits):
+        return Split(Constant(0), [])
+    if bits[0] != bits[-1] or bits[0] != bits[len(bits) // 2] or (bits != bits[0]).any():
+        return None
+    return Split(Constant(int(ordered(plane.present[:1])[0])), [])
+
+
+@dataclass(frozen=True)
+class Sparse(Transform):
+    """Nearly every value is the same, so the others are listed with the gaps between them."""
+
+    NAME, PARTS = "sparse", ("gaps", "")
+    usual: int
+    count: int
+
+    def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
+        require(0 < self.count <= frame.size, "a count is out of range")
+        places = np.cumsum(next_plane(Frame((self.count,))) + 1) - 1
+        require(places.min() >= 0 and places.max() < frame.size, "a position is out of range")
+        values = Constant(self.usual).join(frame, next_plane)
+        values.reshape(-1)[places] = next_plane(Frame((self.count,), frame.dtype))
+        return values
+
+
+def split_sparse(plane: Plane) -> Split | None:
+    sample = ordered(plane.sample(1024))
+    usual = int(middle(sample))
+    if np.count_nonzero(sample != usual) > 8 * _MAX_SPARSE_SHARE * len(sample):
+        return None
+    others = plane.frame.among_present(ordered(plane.values) != usual)
+    if np.count_nonzero(others) > _MAX_SPARSE_SHARE * len(plane.present):
+        return None
+    places = np.flatnonzero(others)
+    parts = [Plane.of(np.diff(places, prepend=-1) - 1), Plane.of(plane.values.ravel()[places])]
+    return Split(Sparse(usual, len(places)), parts)
+
+
+@dataclass(frozen=True)
+class Masked(Transform):
+    """Some places are set aside: their values are listed apart, and the models skip them."""
+
+    NAME, PARTS = "masked", ("mask", "exceptions", "")
+
+    def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
+        places = frame.among_present(next_plane(frame.derived()) != 0)
+        exceptions = next_plane(Frame((int(np.count_nonzero(places)),), frame.dtype))
+        values = np.ascontiguousarray(next_plane(frame.without(places)))
+        values[places] = exceptions
+        return values
+
+
+def set_aside(plane: Plane, places: Mask) -> Split:
+    frame, places = plane.frame, plane.frame.among_present(places)
+    mask = Plane(places.astype(np.int64), frame.derived())
+    rest = Plane(plane.values, frame.without(places))
+    return Split(Masked(), [mask, Plane.of(plane.values[places]), rest])
+
+
+def split_wild(plane: Plane) -> Split | None:
+    """Set aside what is not finite, or so far from the bulk that it would blind a predictor."""
+    lowest, highest = plane.bounds
+    if not np.isfinite(float(lowest) * 0 + float(highest) * 0):
+        return set_aside(plane, ~np.isfinite(plane.values))
+    sample = np.sort(plane.sample(_SAMPLE))
+    trim = len(sample) // 100 + 1
+    if len(sample) < 32 or sample[trim] == sample[-1 - trim]:
+        return None
+    low, high = float(sample[trim]), float(sample[-1 - trim])
+    margin = _WILD * (high - low + (plane.frame.dtype.kind == "i") * 100)
+    if float(lowest) >= low - margin and float(highest) <= high + margin:
+        return None
+    wide = plane.values.astype(np.float64, copy=False)
+    wild = plane.frame.among_present((wide < low - margin) | (wide > high + margin))
+    # A heavy tail has many values on the way out. Setting its end aside would gain nothing.
+    far = (plane.present < low - margin / 30) | (plane.present > high + margin / 30)
+    return set_aside(plane, wild) if 2 * np.count_nonzero(wild) > np.count_nonzero(far) else None
+
+
+def split_fill(plane: Plane) -> Split | None:
+    """Set aside a common value that its neighbours jump to and from: padding, or 'no reading'."""
+    sample = plane.sample(_SAMPLE)
+    ranked = np.sort(sample)
+    span = max(int(len(sample) * _MIN_FILL_SHARE), 4)
+    if len(sample) <= 4 * span:
+        return None
+    fills = {ranked[end] for end, near in ((0, span), (-1, -1 - span)) if ranked[end] == ranked[near]}
+    if ranked[0] < 0 < ranked[-1] and np.count_nonzero(sample == 0) > 32 * span:
+        fills.add(sample.dtype.type(0))
+    if not fills:
+        return None
+    changes = np.abs(np.diff(sample.astype(np.float64)))
+    for fill in sorted(fills):
+        filled = sample == fill
+        edges, inside = filled[1:] != filled[:-1], ~(filled[1:] | filled[:-1])
+        if np.count_nonzero(inside) < 8 or not edges.any() or not changes[inside].any():
+            continue
+        usual = np.sort(changes[inside])[: -(-9 * np.count_nonzero(inside) // 10)].mean()
+        if middle(changes[edges]) > _FILL_JUMP * usual + 4 * (sample.dtype.kind == "i"):
+            return set_aside(plane, plane.values == fill)
+    return None

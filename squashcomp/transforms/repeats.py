@@ -1,0 +1,147 @@
+"""Values that were seen before, named by how far back: cycles, copied rows, ids that recur."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.compiler.jit import inline, kernel
+from squashcomp.compiler.machine import get, put
+from squashcomp.models.frame import Frame, Ints, Plane
+from squashcomp.models.hashing import chain, hash_bits
+from squashcomp.transforms.base import NextPlane, Split, Transform, from_ordered, ordered
+from squashcomp.transforms.distinct import number_values
+
+_RUN = 12  # values that must match, and not all be alike, for a copy to start
+_PROBES, _PROBE_BITS = 32, 12
+_MIN_SHARE = 0.2
+_CHAIN = 6  # earlier uses of an id that are looked at
+_MIN_IDS, _MAX_IDS = 200, 1 << 18
+
+
+@dataclass(frozen=True)
+class Repeats(Transform):
+    """A distance among the present values for each, or 0 for one that is coded afresh."""
+
+    NAME, PARTS = "repeats", ("distances", "")
+
+    def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
+        distances = np.ascontiguousarray(next_plane(Frame((frame.count,))))
+        fresh = Plane(next_plane(frame.without(frame.spread_out(distances != 0))), frame)
+        values = np.ascontiguousarray(ordered(fresh.present))
+        _copy_back(values, distances)
+        return from_ordered(frame.spread_out(values), frame.dtype)
+
+
+@kernel
+def _copy_back(values: Ints, distances: Ints) -> None:
+    for index in range(len(values)):
+        put(values, index, get(values, index - min(max(get(distances, index), 0), index)))
+
+
+def _split(plane: Plane, distances: Ints) -> Split:
+    fresh = Plane(plane.values, plane.frame.without(plane.frame.spread_out(distances != 0)))
+    return Split(Repeats(), [Plane.of(distances), fresh], certain=False)
+
+
+@inline
+def _key(values: Ints, at: int) -> int:
+    start = chain(get(values, at), get(values, at + 1))
+    return chain(chain(start, get(values, at + _RUN // 2)), get(values, at + _RUN - 1))
+
+
+@inline
+def _is_copy(values: Ints, at: int, earlier: int) -> bool:
+    changes = 0
+    for step in range(_RUN):
+        if get(values, at + step) != get(values, earlier + step):
+            return False
+        changes += step > 0 and get(values, at + step) != get(values, at + step - 1)
+    return changes >= _RUN // 2
+
+
+@kernel
+def _count_copied_probes(values: Ints, table: Ints) -> int:
+    """How many of a few evenly spread runs have occurred before."""
+    last, copied = len(values) - _RUN, 0
+    for probe in range(_PROBES):
+        at = last * (2 * probe + 1) // (2 * _PROBES)
+        if _is_copy(values, at, at):
+            put(table, hash_bits(_key(values, at), _PROBE_BITS), at)
+    for earlier in range(last):
+        slot = hash_bits(_key(values, earlier), _PROBE_BITS)
+        if get(table, slot) > earlier and _is_copy(values, get(table, slot), earlier):
+            put(table, slot, 0)
+            copied += 1
+    return copied
+
+
+@kernel
+def _find_copies(values: Ints, table: Ints, bits: int, distances: Ints) -> None:
+    distance = 0
+    for at in range(len(values)):
+        if distance > 0 and get(values, at) != get(values, at - distance):
+            distance = 0
+        if at + _RUN <= len(values):
+            slot = hash_bits(_key(values, at), bits)
+            earlier = get(table, slot) - 1
+            if distance == 0 and earlier >= 0 and _is_copy(values, at, earlier):
+                distance = at - earlier
+            put(table, slot, at + 1)
+        put(distances, at, distance)
+
+
+def split_copies(plane: Plane) -> Split | None:
+    """Where long stretches come again exactly."""
+    values = ordered(plane.present)
+    if len(values) < 8 * _RUN or not _has_rich_copies(values):
+        return None
+    bits = len(values).bit_length()
+    distances = np.empty(len(values), np.int64)
+    _find_copies(values, np.zeros(1 << bits, np.int64), bits, distances)
+    return _split(plane, distances)
+
+
+def _has_rich_copies(values: Ints) -> bool:
+    table = np.zeros(1 << _PROBE_BITS, np.int64)
+    return _count_copied_probes(values, table) >= _MIN_SHARE * _PROBES
+
+
+@kernel
+def _find_recurrences(codes: Ints, latest: Ints, before: Ints, distances: Ints) -> None:
+    """Among an id's last few uses, take the one nearest to the distance that is usual just now."""
+    usual = 0
+    for at in range(len(codes)):
+        earlier, best = get(latest, get(codes, at)), 0
+        put(before, at, earlier)
+        put(latest, get(codes, at), at + 1)
+        for _ in range(_CHAIN):
+            if earlier == 0:
+                break
+            distance = at + 1 - earlier
+            if best == 0 or abs(distance - usual) < abs(best - usual):
+                best = distance
+            earlier = get(before, earlier - 1) if distance < usual else 0
+        put(distances, at, best)
+        if best > 0:
+            # A running median, pulled a little towards the nearest use.
+            nearest = at + 1 - get(before, at)
+            usual += (1 if nearest > usual else -1) * (1 + usual // 256)
+
+
+def split_recurring(plane: Plane) -> Split | None:
+    """Where many ids come round in roughly the same order."""
+    values = ordered(plane.present)
+    middle = len(values) // 2
+    for part in values[max(middle - 4096, 0) : middle + 4096], values:
+        numbered = number_values(part, min(len(part) // 2, _MAX_IDS))
+        if numbered is None or len(numbered[0]) < _MIN_IDS:
+            return None
+        distances, before = np.empty((2, len(part)), np.int64)
+        _find_recurrences(numbered[2], np.zeros(len(numbered[0]), np.int64), before, distances)
+        later = distances[len(part) // 2 :][:8192]
+        usual = float(np.median(later))
+        if usual < _MIN_IDS / 2 or np.mean(np.abs(later - usual) < usual / 8) < 0.35:
+            return None
+    return _split(plane, distances)

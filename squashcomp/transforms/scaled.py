@@ -1,0 +1,164 @@
+"""Floats that are integers in disguise: decimals, and readings times a gain plus an offset."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.errors import require
+from squashcomp.models.frame import Floats, Frame, Ints, Plane
+from squashcomp.transforms.base import NextPlane, Split, Transform, from_ordered, ordered
+from squashcomp.transforms.lattice import fit_lattice
+
+POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # all that are exact
+
+_SAMPLE, _LATTICE_SAMPLE = 256, 8192
+_MAX_COUNT = 2.0**53
+_MIN_GAIN_BITS = 1.5
+_TOLERATED_MISSES = 0.005
+_TABLE_SLACK = 1 << 16
+
+
+@dataclass(frozen=True)
+class Scaled(Transform):
+    """value = (count × step + offset) / divisor, then a correction in the last place.
+
+    The correction makes it exact for any finite value, so an odd one costs only itself. If it is
+    `tabled`, it is stored once for each distinct count.
+    """
+
+    NAME, PARTS, KINDS = "scaled", ("", "corrections"), "f"
+    step: float = 1.0
+    offset: float = 0.0
+    decimals: int = 0  # the divisor is ten to this power
+    tabled: int = 0
+
+    def counts(self, values: NDArray[Any]) -> Ints:
+        scaled = np.multiply(values, POWERS_OF_TEN[self.decimals], dtype=np.float64)
+        if (self.step, self.offset) != (1, 0):
+            scaled = (scaled - self.offset) / self.step
+        return np.rint(scaled.clip(-_MAX_COUNT, _MAX_COUNT, out=scaled), out=scaled).astype(np.int64)
+
+    def nearest(self, counts: Ints, dtype: np.dtype[Any]) -> NDArray[Any]:
+        values = counts.astype(np.float64)
+        if (self.step, self.offset) != (1, 0):
+            values = values * self.step + self.offset
+        values /= POWERS_OF_TEN[self.decimals]
+        return values.astype(dtype, copy=False)
+
+    def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
+        require(0 <= self.decimals < len(POWERS_OF_TEN), "a decimal scale is out of range")
+        counts = next_plane(frame.derived())
+        if self.tabled:
+            rows = _table_rows(Plane(counts, frame))
+            require(rows is not None, "a table of corrections is out of range")
+            assert rows is not None
+            table = next_plane(Frame((int(rows.max(initial=0)) + 1,)))
+            corrections = frame.spread_out(table[rows])
+        else:
+            corrections = next_plane(frame.derived())
+        return corrected(self.nearest(counts, frame.dtype), corrections)
+
+
+def corrected(nearest: NDArray[Any], corrections: Ints) -> NDArray[Any]:
+    return from_ordered(ordered(nearest) + corrections, nearest.dtype) if corrections.any() else nearest
+
+
+def _table_rows(counts: Plane) -> Ints | None:
+    """Each present count's rank among the distinct ones, unless they are too far apart."""
+    if not len(counts.present):
+        return None
+    lowest, highest = map(int, counts.bounds)
+    if highest - lowest > len(counts.present) + _TABLE_SLACK:
+        return None
+    shifted = counts.present - lowest
+    used = np.zeros(highest - lowest + 1, bool)
+    used[shifted] = True
+    return np.asarray((np.cumsum(used) - 1)[shifted])
+
+
+def _apply(plane: Plane, scale: Scaled) -> Split:
+    frame = plane.frame
+    counts = Plane(scale.counts(plane.values), frame.derived())
+    misses = ordered(plane.values) - ordered(scale.nearest(counts.values, frame.dtype))
+    corrections = Plane(misses, frame.derived())
+    wrong = np.count_nonzero(corrections.present)
+    if wrong > len(counts.present) / 256 and (rows := _table_rows(counts)) is not None:
+        table = np.zeros(int(rows.max()) + 1, np.int64)
+        table[rows] = corrections.present
+        if 2 * np.count_nonzero(table) < wrong and (table[rows] == corrections.present).all():
+            return Split(replace(scale, tabled=1), [counts, Plane.of(table)])
+    return Split(scale, [counts, corrections])
+
+
+def correction_bits(sample: NDArray[Any], nearest: NDArray[Any]) -> Floats:
+    """Roughly what each correction costs."""
+    misses = np.abs((ordered(sample) - ordered(nearest)).astype(np.float64))
+    return np.asarray(np.log2(1 + 4 * misses))
+
+
+def precision_bits(sample: NDArray[Any]) -> float:
+    """The mean number of binary places after the point that floats of this size resolve."""
+    return float(np.finfo(sample.dtype).nmant + 1 - np.frexp(sample)[1].mean())
+
+
+def nonzero_sample(plane: Plane) -> NDArray[Any]:
+    sample = plane.sample(16 * _SAMPLE)
+    sample = sample[sample != 0]
+    return sample[:: len(sample) // _SAMPLE + 1]
+
+
+def _gain(sample: NDArray[Any], scale: Scaled) -> float:
+    nearest = scale.nearest(scale.counts(sample), sample.dtype)
+    kept = np.log2(POWERS_OF_TEN[scale.decimals] / scale.step)
+    return float(precision_bits(sample) - kept - correction_bits(sample, nearest).mean())
+
+
+def _decimal(sample: NDArray[Any]) -> Scaled:
+    """The fewest decimals that fit about as many values as any number of them does."""
+    usable = max(int((precision_bits(sample) - 2) / np.log2(10)), 0) + 1
+    powers = POWERS_OF_TEN[:usable, None]
+    nearest = (np.rint(sample * powers) / powers).astype(sample.dtype)
+    misses = (np.abs(ordered(nearest) - ordered(sample)) > 2).mean(axis=1)
+    # The last place or two would fit by chance, and take every miss with them.
+    enough = misses[: max(usable - 2, 1)].min() if misses[: max(usable - 2, 1)].min() < 0.1 else misses.min()
+    return Scaled(decimals=int((misses <= enough + _TOLERATED_MISSES).argmax()))
+
+
+def _binary(sample: NDArray[Any]) -> Scaled:
+    """The coarsest power of two that nearly all values are multiples of."""
+    fractions, exponents = np.frexp(sample.astype(np.float64))
+    whole = np.ldexp(fractions, 53).astype(np.int64)
+    lowest = exponents - 54 + np.frexp(whole & -whole)[1]
+    return Scaled(float(np.ldexp(1.0, np.sort(lowest)[len(sample) // 100])))
+
+
+def _lattices(plane: Plane, sample: NDArray[Any]) -> list[Scaled]:
+    fitted = fit_lattice(np.unique(plane.sample(_LATTICE_SAMPLE)).astype(np.float64))
+    if fitted is None:
+        return []
+    step, offset = fitted
+    scales = [Scaled(step, offset)]
+    if abs(offset) < step / 64:
+        # With no offset, a value over its count gives the gain to about the last bit.
+        counts = np.rint(sample / np.float64(step))
+        step = float(np.median(sample[counts != 0] / counts[counts != 0])) if counts.any() else step
+        near = step, np.nextafter(step, 0), np.nextafter(step, np.inf), np.float32(step)
+        scales = [Scaled(float(each)) for each in near if 0 < each < np.inf] + scales
+    return scales
+
+
+def split_scaled(plane: Plane) -> Split | None:
+    sample = nonzero_sample(plane)
+    if not len(sample):
+        return None
+    best = max(_decimal(sample), _binary(sample), key=lambda scale: _gain(sample, scale))
+    gain = _gain(sample, best)
+    # Decimals often hide a step as well, but one that is whole is found later, and exactly.
+    for scale in _lattices(plane, sample):
+        ratio = scale.step * POWERS_OF_TEN[best.decimals] / best.step
+        whole = gain > _MIN_GAIN_BITS and abs(ratio - round(ratio, 0)) < 1e-3
+        if not whole and (better := _gain(sample, scale)) > gain:
+            best, gain = scale, better
+    return _apply(plane, best) if gain > _MIN_GAIN_BITS else None
