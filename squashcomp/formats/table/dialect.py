@@ -20,31 +20,46 @@ _SCORED_CELLS = 64  # of each line
 _LOG_CELLS = 5
 
 _QUOTED = re.compile(rb'(?<![^\s,;|])"(?:[^"]|"")*+"(?![^\s,;|])')
+_QUOTED_VALUE = re.compile(rb'(?<![^\s,;|])"[-+$]?\d[-+\d.,:/ TZeE%]*+"(?![^\s,;|])')
 _NUMBER = re.compile(
     rb"[^9 ]{0,8}(?:9{1,3}(?:[,.' ]999)+|9*)(?:[.,]9*)?(?:[eEdD][-+]?9+)?[^9 ]{0,4}"
 )
-_PLAIN_NUMBER = re.compile(rb"[-+$]?[.,]?9[9.,]*(?:[eEdD][-+]?9+)?%?")
-_COMMA_PAIR = re.compile(rb" *(-?\d{1,18})(?:,(\d{1,18}))? *")
+_PLAIN_NUMBER = re.compile(rb"(?:\w+[=:])?[-+$]?[.,]?9[9.,]*(?:[eEdD][-+]?9+)?%?")
+_COMMA_PAIR = re.compile(
+    rb"[^\w\s,;|]{0,4}(\d{1,18})"
+    rb"(?:,(\d{1,18})(?:(?<=,\d{3})(?:,\d{3})*(?:\.\d+)?)?|\.\d+)?"
+    rb" ?[^\w\s,;|]{0,4}"
+)
 _CONTROL = bytes(set(range(32)) - set(b"\t\n\r\f\x1a\x1b"))
 
 
+def _window_lines(text: bytes, start: int) -> list[bytes]:
+    """The lines in a window, less comments. A quoted cell is reduced to a digit or to nothing."""
+    window = text[start : start + _WINDOW_BYTES]
+    if b'"' in window:
+        window = _QUOTED.sub(b'""', _QUOTED_VALUE.sub(b"9", window))
+    lines = window.splitlines()
+    whole = lines[bool(start) : -1 if start + _WINDOW_BYTES < len(text) else None]
+    return [line for line in whole or lines if line.strip()[:1] not in b"#"]
+
+
 def _sample_lines(text: bytes) -> list[bytes]:
-    """Runs of lines from all over the text, with each quoted cell reduced to its quotes."""
-    lines: list[bytes] = []
-    for index in range(_WINDOWS):
-        start = len(text) * index // _WINDOWS if len(text) > _WINDOW_BYTES else 0
-        window = _QUOTED.sub(b'""', text[start : start + _WINDOW_BYTES]).splitlines()
-        whole = window[bool(start) : -1 if start + _WINDOW_BYTES < len(text) else None]
-        found = [line for line in whole or window if line.strip()]
-        if len(text) <= _WINDOW_BYTES:
-            found = found[len(found) * index // _WINDOWS : len(found) * (index + 1) // _WINDOWS]
-        # The end of the first window is more likely than its start to be past any preamble.
-        chosen = found[-_WINDOW_LINES:]
-        sizes = itertools.accumulate(map(len, chosen), initial=0)
-        lines += [
-            ln for ln, at in zip(chosen, sizes, strict=False) if at < _SAMPLE_BYTES // _WINDOWS
-        ]
-    return lines
+    """Runs of lines from all over the text."""
+    if len(text) > _WINDOW_BYTES:
+        parts = [_window_lines(text, len(text) * index // _WINDOWS) for index in range(_WINDOWS)]
+    else:
+        lines = _window_lines(text, 0)
+        bounds = [len(lines) * index // _WINDOWS for index in range(_WINDOWS + 1)]
+        parts = [lines[start:end] for start, end in itertools.pairwise(bounds)]
+    sample = []
+    for part in parts:
+        # The end of the first part is more likely than its start to be past any preamble.
+        room = _SAMPLE_BYTES // _WINDOWS
+        for line in part[-_WINDOW_LINES:]:
+            if room > 0:
+                sample.append(line)
+                room -= len(line)
+    return sample
 
 
 def _is_time(shape: bytes) -> bool:
@@ -64,6 +79,8 @@ def _cells(line: bytes, separator: int) -> list[bytes]:
 def _agreement(shapes: list[bytes], separator: int) -> float:
     """The share of lines that have the usual number of cells, if that is more than one."""
     counts = Counter(len(_cells(shape, separator)) for shape in shapes)
+    if separator == ord("\t"):  # seldom anything but a separator, even in ragged lines
+        return 1 - counts[1] / len(shapes)
     usual, lines = counts.most_common(1)[0]
     return lines / len(shapes) if usual > 1 else 0.0
 
@@ -85,16 +102,17 @@ def _stranded(shapes: list[bytes], separator: int) -> float:
 
 
 def _is_decimal_column(lines: list[bytes]) -> bool:
-    """Whether lines such as `20,5` hold one number with a decimal comma, rather than two."""
-    pairs = [match.groups(b"") for line in lines if (match := _COMMA_PAIR.fullmatch(line))]
+    """Whether lines such as `20,5` hold one number with a comma in it, rather than two."""
+    pairs = [match.groups(b"") for line in lines if (match := _COMMA_PAIR.fullmatch(line.strip()))]
     if len(pairs) < 0.8 * len(lines):
         return False
-    if any(not tail or (len(tail) > 1 and tail.startswith(b"0")) for _, tail in pairs):
+    telling = sum(not tail or (len(tail) > 1 and tail.startswith(b"0")) for _, tail in pairs)
+    if telling > 1 + len(pairs) // 40:
         return True
 
     # Decimals carry into the whole part, so they are smoother added to it than taken from it.
     def roughness(sign: int) -> float:
-        values = [abs(int(whole)) + sign * float(b"0." + tail) for whole, tail in pairs]
+        values = [int(whole) + sign * float(b"0." + tail) for whole, tail in pairs]
         return sum(min(abs(b - a), 2) for a, b in itertools.pairwise(values))
 
     return roughness(1) < 0.8 * roughness(-1)
@@ -144,8 +162,7 @@ def looks_like_table(head: bytes) -> bool:
     cells = _cell_counts(shapes, separator)
     numeric = sum(count for cell, count in cells.items() if _is_value(cell))
     if separator == NO_SEPARATOR:
-        quoted = cells[b'""'] if re.search(rb'^"[-\d]', start, re.MULTILINE) else 0
-        return 2 * (numeric + quoted) >= len(lines)
+        return 2 * numeric >= len(lines)
     share, agreement = numeric / max(cells.total() - cells[b""], 1), _agreement(shapes, separator)
     if share >= 0.9 or (share >= 0.5 and agreement > 0.5):
         return True
