@@ -78,7 +78,10 @@ _define_operator(operator.sub, "fsub", "sub")
 _define_operator(operator.mul, "fmul", "mul")
 _define_operator(operator.truediv, "fdiv", "sdiv")
 _define_operator(operator.rshift, "", "ashr")
+_define_operator(operator.lshift, "", "shl")
 _define_operator(operator.and_, "", "and_")
+_define_operator(operator.or_, "", "or_")
+_define_operator(operator.xor, "", "xor")
 
 
 @primitive
@@ -199,5 +202,74 @@ def _conversion(instruction: str, dtype: Any) -> Callable[..., Any]:
 
 narrowed = _conversion("fptrunc", types.float32)  # from float64
 as_floats = _conversion("sitofp", types.float32)  # from int32
+truncated = _conversion("fptosi", types.int32)  # from float32 that is known to fit
 as_bits = _conversion("bitcast", types.int32)  # from float32
 from_bits = _conversion("bitcast", types.float32)  # from int32
+
+
+RECORD = 4  # fields in a record
+
+
+def _record_pointers(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+    """Where the records start whose flat indices are in the lanes of args[1]."""
+    starts = (builder.extract_element(args[1], _INDEX(at)) for at in range(args[1].type.count))
+    wide = (builder.zext(start, ir.IntType(64)) for start in starts)
+    return [element_pointer(context, builder, signature, (args[0], at), RECORD) for at in wide]
+
+
+def _joined(builder: Any, vectors: list[Any]) -> Any:
+    while len(vectors) > 1:
+        count = 2 * vectors[0].type.count
+        order = ir.VectorType(_INDEX, count)(list(range(count)))
+        pairs = zip(vectors[::2], vectors[1::2], strict=True)
+        vectors = [builder.shuffle_vector(left, right, order) for left, right in pairs]
+    return vectors[0]
+
+
+@primitive
+def load_records(typing: Any, array: Any, starts: Any) -> Any:
+    """A record for each lane, as one vector for each field."""
+    result = types.UniTuple(LanesType(array.dtype, starts.count), RECORD)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        record = context.get_value_type(LanesType(array.dtype, RECORD))
+        pointers = _record_pointers(context, builder, signature, args)
+        whole = _joined(builder, [builder.load(at, typ=record, align=1) for at in pointers])
+        orders = (range(field, RECORD * starts.count, RECORD) for field in range(RECORD))
+        fields = [_shuffle(builder, whole, list(order)) for order in orders]
+        return context.make_tuple(builder, result, fields)
+
+    return result(array, starts), lower
+
+
+@primitive
+def store_records(typing: Any, array: Any, starts: Any, fields: Any) -> Any:
+    """The inverse of `load_records`. Of lanes that share a record, the last one wins."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        whole = _joined(builder, [builder.extract_value(args[2], at) for at in range(RECORD)])
+        for at, pointer in enumerate(_record_pointers(context, builder, signature, args)):
+            record = _shuffle(builder, whole, list(range(at, RECORD * starts.count, starts.count)))
+            builder.store(record, builder.bitcast(pointer, record.type.as_pointer()), align=1)
+
+    return types.none(array, starts, fields), lower
+
+
+@primitive
+def where_below(typing: Any, lanes: Any, bound: Any, yes: Any, no: Any) -> Any:
+    """`yes` in the lanes that are below the bound, and `no` in the others."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sides = [_as_lanes(context, builder, args[at], signature.args[at], lanes) for at in (0, 1)]
+        others = _as_lanes(context, builder, args[3], signature.args[3], yes)
+        return builder.select(_is_below(builder, lanes, *sides), args[2], others)
+
+    return yes(lanes, bound, yes, no), lower
+
+
+@primitive
+def with_lane(typing: Any, lanes: Any, index: Any, value: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.insert_element(args[0], args[2], args[1])
+
+    return lanes(lanes, types.intp, lanes.dtype), lower

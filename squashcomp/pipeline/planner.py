@@ -114,7 +114,7 @@ def _encode_leaf(plane: Plane, effort: Effort) -> bytes:
         return listed[0]
     trial = linear.encode(plane, effort)
     best = min([leaf(Model.LINEAR, trial.payload), *listed], key=len)
-    if False and (effort > Effort.DEFAULT or (effort == Effort.DEFAULT and suits_mixture(plane, len(best)))):
+    if effort > Effort.DEFAULT or (effort == Effort.DEFAULT and suits_mixture(plane, len(best))):
         from squashcomp.models.mixing import search as mixing  # most jobs need not load it
 
         mixed = mixing.encode(plane, trial.subject.geometry, trial.style, effort, len(best))

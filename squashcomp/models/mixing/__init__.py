@@ -1,0 +1,1 @@
+"""The strong engine: predictors that learn as they go, and a mixture for each binary decision."""

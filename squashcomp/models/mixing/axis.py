@@ -1,0 +1,55 @@
+"""The number that each integer stands for, which is what predictors work with.
+
+Integers here count up from the plane's least value. Their numbers are evenly spaced, or are a
+dictionary's levels, or, for counts, grow as a logarithm away from the commonest value.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from squashcomp.compiler.jit import inline
+from squashcomp.compiler.machine import either, float_bits, get
+from squashcomp.models.frame import Floats
+
+_LOG_UNIT = 2.0**-21  # four for each doubling
+_BITS_OF_ONE = 127 << 23
+
+
+class Axis(NamedTuple):
+    count: int  # of integers
+    origin: int  # the one whose number is zero
+    logarithmic: bool
+    levels: Floats  # for every integer, or empty
+
+
+@inline
+def number_of(axis: Axis, integer: int) -> float:
+    if len(axis.levels) > 0:
+        return float(get(axis.levels, min(max(integer, 0), axis.count - 1)))
+    away = float(integer - axis.origin)
+    if axis.logarithmic:
+        size = (float_bits(np.float32(abs(away) + 1.0)) - _BITS_OF_ONE) * _LOG_UNIT
+        return float(either(away < 0, -size, size))
+    return away
+
+
+@inline
+def edge_below(axis: Axis, integer: int) -> float:
+    """The boundary between an integer's numbers and those of the one before."""
+    return 0.5 * (number_of(axis, integer - 1) + number_of(axis, integer))
+
+
+@inline
+def locate(axis: Axis, number: float) -> tuple[int, float]:
+    """The integer nearest to a number within the axis, and the spacing of the numbers there."""
+    if len(axis.levels) == 0:
+        return min(max(int(np.int64(np.rint(number))) + axis.origin, 0), axis.count - 1), 1.0
+    first, length = 0, axis.count
+    while length > 1:
+        half = length >> 1
+        first += either(get(axis.levels, first + half) <= number, half, 0)
+        length -= half
+    first = min(first + int(edge_below(axis, first + 1) < number), axis.count - 1)
+    low, high = max(first - 3, 0), min(first + 3, axis.count - 1)
+    return first, (get(axis.levels, high) - get(axis.levels, low) + 1e-9) / max(high - low, 1)

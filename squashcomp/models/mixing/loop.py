@@ -1,0 +1,59 @@
+"""The strong engine's loop, for both directions."""
+
+import numpy as np
+
+from squashcomp.compiler.jit import kernel
+from squashcomp.compiler.machine import bit_length, clamp, get, put
+from squashcomp.models.canvas import Canvas, is_absent, open_row, row_start, stand_in
+from squashcomp.models.mixing.axis import Axis, locate, number_of
+from squashcomp.models.mixing.contexts import Contexts, prepare, remember
+from squashcomp.models.mixing.forecast import Forecaster, begin_row, forecast, observe
+from squashcomp.models.mixing.mixer import Mixer
+from squashcomp.models.mixing.questions import MAX_COUNT, Start, code_integer
+from squashcomp.rangecoder.compiled import Stream, resume, suspend
+
+_CELL_SCALES = 0.9  # cells are between this and twice this many scales wide
+_PHASES = 4
+
+
+@kernel
+def code_plane(
+    stream: Stream,
+    canvas: Canvas,
+    axis: Axis,
+    forecaster: Forecaster,
+    contexts: Contexts,
+    mixer: Mixer,
+    period: int,
+    halvings: int,
+) -> None:
+    """`canvas.values` count up from the least. Both sides draw the canvas as they go."""
+    coder, past, clock = resume(stream), canvas.past, 0
+    for row in range(canvas.rows):
+        open_row(canvas, row)
+        begin_row(forecaster, canvas, row, period)
+        for column in range(canvas.width):
+            at, index = row_start(canvas, row) + column, row * canvas.width + column
+            if is_absent(canvas, index):
+                put(past, at, stand_in(canvas, row, at))
+                put(forecaster.errors, at, get(forecaster.averages, 1))
+                continue
+            centre, scale = forecast(forecaster, past, at, column)
+            nearest, cell_bits, phase = axis.origin, 0, 0
+            if not axis.logarithmic:
+                bounded = clamp(centre, forecaster.lowest, forecaster.highest)
+                nearest, spacing = locate(axis, bounded)
+                cell = clamp(scale * _CELL_SCALES / spacing, 0.0, float(MAX_COUNT >> 2))
+                cell_bits = bit_length(np.int64(cell))
+                within = (nearest & (1 << cell_bits) - 1) + 0.5 + (bounded - number_of(axis, nearest)) / spacing
+                phase = np.int64(clamp(within * _PHASES / (1 << cell_bits), 0.0, _PHASES - 1.0))
+            prepare(contexts, past, at, forecaster.neighbours, column, clock, (centre, scale, phase))
+            start = Start(nearest, cell_bits, halvings, centre)
+            coder, integer = code_integer(
+                coder, mixer, contexts, forecaster.network, forecaster.experts, axis, start, get(canvas.values, index)
+            )
+            put(canvas.values, index, integer)
+            put(past, at, number_of(axis, integer))
+            remember(contexts, clock, integer, observe(forecaster, past, at, row, column, clock))
+            clock += 1
+    suspend(coder)

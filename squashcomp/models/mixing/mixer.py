@@ -1,0 +1,147 @@
+"""One binary decision: gather every opinion, weigh them, code the answer, and learn from it.
+
+The weights are the sum of three sets: one for all decisions, one for this kind of decision, and
+one for the state of the candidates. Each weight has its own falling rate, as in AdaGrad.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.compiler.jit import inline
+from squashcomp.compiler.lanes import Lanes, lane, load, repeat, store, total, with_lane
+from squashcomp.models.frame import Singles
+from squashcomp.models.mixing import counters, network
+from squashcomp.models.mixing.contexts import CANDIDATES, Contexts, Keyed
+from squashcomp.models.mixing.network import NODES, Network
+from squashcomp.models.mixing.numerics import LANES, chance, inverse_root, limited
+from squashcomp.rangecoder.compiled import TOTAL, Coder, code_bit
+
+SITUATIONS = 4 * 3**CANDIDATES
+
+_SETS = 1 + NODES + SITUATIONS
+_MAX_LOGIT = 20.0
+_KEEP = 1 - 1 / 8192  # of the squared gradients, so that the rates stop falling
+_SURE = 2.0**-11  # an error below this teaches too little to be worth the time
+
+
+class Mixer(NamedTuple):
+    weights: Singles
+    squares: Singles
+    inputs: Singles
+    table: Singles
+    found: Singles
+    slots: NDArray[np.int32]
+    rate: float
+
+
+def fresh_mixer(contexts: int, table_bits: int, rate: float) -> Mixer:
+    inputs = LANES + counters.INPUTS_EACH * contexts
+    weights = np.zeros((_SETS, inputs), np.float32)
+    weights[0, 0] = 1
+    weights[0, LANES :: counters.INPUTS_EACH * LANES][:1] = 0.7
+    return Mixer(
+        weights,
+        np.full_like(weights, 2.0),
+        np.zeros(inputs, np.float32),
+        counters.fresh_table(table_bits),
+        np.zeros(5 * contexts, np.float32),
+        np.zeros(2 * contexts, np.int32),
+        rate,
+    )
+
+
+class Question(NamedTuple):
+    odds: Lanes  # the experts' log-odds for "yes"
+    node: int  # the kind of decision
+    key: int  # tells it from decisions about other values
+    sides: tuple[int, int, int]  # for each candidate: 0 if it is ruled out, 1 if "no", 2 if "yes"
+
+
+@inline
+def _consult_counters(mixer: Mixer, contexts: Contexts, question: Question, base: np.float32) -> None:
+    width, keyings, kind = len(contexts.hashes), contexts.keyings, min(question.node, 2)
+    bases = repeat(base, LANES)
+    for group in range(0, width, LANES):
+        keys = load(contexts.hashes, group, LANES)
+        keys = keys + load(keyings, Keyed.BY_VALUE * width + group, LANES) * question.key
+        keys = keys + load(keyings, Keyed.BY_PLACE * width + group, LANES) * question.node
+        for candidate in range(CANDIDATES):
+            keyed = load(keyings, (Keyed.BY_REPEAT + candidate) * width + group, LANES)
+            keys = keys + keyed * (3 * kind + question.sides[candidate])
+        places, checks, records = counters.find(mixer.table, keys)
+        if group == 0:
+            # The first context is the empty one. The others correct what it leaves.
+            shared = base + lane(records[0], 0)
+            bases = with_lane(repeat(shared, LANES), 0, base)
+        else:
+            bases = repeat(lane(bases, 1), LANES)
+        store(mixer.slots, 2 * group, places)
+        store(mixer.slots, 2 * group + LANES, checks)
+        store(mixer.found, 5 * group + 4 * LANES, bases)
+        for field in range(4):
+            store(mixer.found, 5 * group + field * LANES, records[field])
+        opinions = counters.opinions(records, bases)
+        for index in range(counters.INPUTS_EACH):
+            store(mixer.inputs, LANES + counters.INPUTS_EACH * group + index * LANES, opinions[index])
+
+
+@inline
+def _teach_counters(mixer: Mixer, contexts: Contexts, yes: np.float32) -> None:
+    found, slots = mixer.found, mixer.slots
+    for group in range(0, len(contexts.hashes), LANES):
+        at = 5 * group
+        records = (
+            load(found, at, LANES),
+            load(found, at + LANES, LANES),
+            load(found, at + 2 * LANES, LANES),
+            load(found, at + 3 * LANES, LANES),
+        )
+        places, checks = load(slots, 2 * group, LANES), load(slots, 2 * group + LANES, LANES)
+        bases, priors = load(found, at + 4 * LANES, LANES), load(contexts.priors, group, LANES)
+        counters.update(mixer.table, places, checks, records, bases, priors, yes)
+
+
+@inline
+def _teach_set(mixer: Mixer, at: int, gradient: Lanes, rate: np.float32) -> None:
+    square = load(mixer.squares, at, LANES) * _KEEP + (gradient * gradient + 1e-4)
+    store(mixer.squares, at, square)
+    store(mixer.weights, at, load(mixer.weights, at, LANES) + gradient * inverse_root(square) * rate)
+
+
+@inline
+def decide(
+    coder: Coder, mixer: Mixer, contexts: Contexts, net: Network, question: Question, answer: bool
+) -> tuple[Coder, bool]:
+    inputs, weights, odds = mixer.inputs, mixer.weights, limited(question.odds, 16.0)
+    base = lane(odds, 0)
+    if net.rate > 0:
+        base += network.read_head(net, question.node)
+    store(inputs, 0, with_lane(limited(odds - lane(odds, 0), 6.0), 0, base))
+    _consult_counters(mixer, contexts, question, base)
+
+    sides = question.sides
+    situation = ((sides[0] * 3 + sides[1]) * 3 + sides[2]) * 4 + min(question.node, 3)
+    by_node, by_situation = (1 + question.node) * len(inputs), (1 + NODES + situation) * len(inputs)
+    sums = repeat(np.float32(0), LANES)
+    for at in range(0, len(inputs), LANES):
+        summed = load(weights, at, LANES) + load(weights, by_node + at, LANES)
+        sums = sums + (summed + load(weights, by_situation + at, LANES)) * load(inputs, at, LANES)
+    chances = chance(limited(with_lane(repeat(total(sums), 4), 1, base), _MAX_LOGIT))
+    ones = min(max(np.int64(lane(chances, 0) * np.float32(TOTAL)), 16), TOTAL - 16)
+    coder, answer = code_bit(coder, ones, answer)
+
+    yes = np.float32(answer)
+    error = yes - lane(chances, 0)
+    if abs(error) > _SURE:
+        rate = np.float32(mixer.rate)
+        for at in range(0, len(inputs), LANES):
+            gradient = load(inputs, at, LANES) * error
+            _teach_set(mixer, at, gradient, rate)
+            _teach_set(mixer, by_node + at, gradient, rate * np.float32(0.5))
+            _teach_set(mixer, by_situation + at, gradient, rate * np.float32(0.5))
+    _teach_counters(mixer, contexts, yes)
+    if net.rate > 0:
+        network.pull_head(net, question.node, yes - lane(chances, 1))
+    return coder, answer

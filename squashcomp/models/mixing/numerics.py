@@ -1,0 +1,58 @@
+"""Logarithms and their kin on float32 lanes, from the floats' own bits and short polynomials.
+
+A library's versions differ between machines in their last bits. These are good to about 1e-4.
+"""
+
+from squashcomp.compiler.jit import inline
+from squashcomp.compiler.lanes import (
+    Lanes,
+    as_bits,
+    as_floats,
+    at_least,
+    at_most,
+    from_bits,
+    truncated,
+)
+
+LANES = 8
+LN2 = 0.6931471805599453
+
+_MANTISSA_BITS = 23
+_MANTISSA = (1 << _MANTISSA_BITS) - 1
+_BIAS = 127
+_ROOT_MAGIC = 0x5F3759DF
+
+
+@inline
+def limited(lanes: Lanes, bound: float) -> Lanes:
+    return at_most(at_least(lanes, -bound), bound)
+
+
+@inline
+def log2(lanes: Lanes) -> Lanes:
+    """For positive lanes."""
+    bits = as_bits(lanes)
+    over = from_bits(bits & _MANTISSA | _BIAS << _MANTISSA_BITS) - 1.0
+    bulge = 0.4380725 + over * (over * 0.0803040 - 0.2366927)
+    return as_floats((bits >> _MANTISSA_BITS) - _BIAS) + (over + over * (1.0 - over) * bulge)
+
+
+@inline
+def exp2(lanes: Lanes) -> Lanes:
+    biased = limited(lanes, 100.0) + _BIAS
+    whole = truncated(biased)
+    part = biased - as_floats(whole)
+    sag = part * (1.0 - part) * (0.3041 + part * 0.0782)
+    return from_bits(whole << _MANTISSA_BITS) * (1.0 + part - sag)
+
+
+@inline
+def chance(logit: Lanes) -> Lanes:
+    """The probability that has these log-odds, in bits."""
+    return 1.0 / (1.0 + exp2(0.0 - logit))
+
+
+@inline
+def inverse_root(lanes: Lanes) -> Lanes:
+    """To within 4%, which is plenty for a learning rate."""
+    return from_bits(_ROOT_MAGIC - (as_bits(lanes) >> 1))
