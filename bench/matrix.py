@@ -19,7 +19,7 @@ import numpy as np
 import zarr
 
 import squashcomp
-from bench.inputs import ARRAY_FORMATS, FORMATS, size_argument, write_input
+from bench.inputs import ARRAY_FORMATS, CHANNELS, FORMATS, size_argument, write_input
 from bench.markdown import print_table
 from bench.timing import COMMAND, LEVELS, check_restored, steady
 from squashcomp.cli.messages import amount
@@ -125,6 +125,8 @@ def applies(interface: str, setting: str, form: str) -> bool:
 
 def row(interface: str, setting: str, form: str, sizes: list[int], threads: int) -> list[str]:
     settings = {"level" if setting in LEVELS else "model": setting, "threads": threads}
+    if form == "raw" and setting in CODES:  # a small sample does not reveal its layout
+        settings |= {"dtype": "int16", "channels": CHANNELS[form]}
     cells = [interface, setting, form]
     for size in sizes:
         if size > SLOW_SETTING_BYTES and setting not in ("fast", "default"):

@@ -8,6 +8,7 @@ import typer
 
 import squashcomp
 from squashcomp.cli import flags
+from squashcomp.cli.analyze import analyze
 from squashcomp.cli.convert import compress, decompress, test
 from squashcomp.cli.info import info
 from squashcomp.cli.jobs import Batch
@@ -16,7 +17,9 @@ from squashcomp.cli.progress import announce_compiling
 from squashcomp.cli.recover import recover
 
 app = typer.Typer(rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-COMMANDS = {command.__name__: command for command in (compress, decompress, test, recover, info)}
+COMMANDS = {
+    command.__name__: command for command in (compress, decompress, test, recover, info, analyze)
+}
 for command in COMMANDS.values():
     app.command()(command)
 

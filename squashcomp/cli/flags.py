@@ -24,7 +24,7 @@ Keep = Annotated[
         show_default=False,
     ),
 ]
-Quiet = Annotated[bool, Option("-q", "--quiet", help="Print only errors.")]
+Quiet = Annotated[bool, Option("-q", "--quiet", help="Print only errors and warnings.")]
 Verbose = Annotated[bool, Option("-v", "--verbose", help="Also print time and speed.")]
 Recursive = Annotated[bool, Option("-r", "--recursive", help="Take the files in folders.")]
 Threads = Annotated[

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import typer
 
-from squashcomp.cli.messages import EXPECTED_ERRORS, complain
+from squashcomp.cli.messages import EXPECTED_ERRORS, complain, warnings_about
 
 STANDARD = "-"  # as a file name: standard input or output
 SUFFIX = ".sqz"
@@ -42,9 +42,12 @@ def shown_name(path: str) -> str:
 
 @contextlib.contextmanager
 def open_source(path: str) -> Iterator[Source]:
-    named = path != STANDARD
-    with open(path if named else sys.stdin.fileno(), "rb", closefd=named) as file:
-        yield Source(shown_name(path), file, os.fstat(file.fileno()), named)
+    named, name = path != STANDARD, shown_name(path)
+    with (
+        open(path if named else sys.stdin.fileno(), "rb", closefd=named) as file,
+        warnings_about(name),
+    ):
+        yield Source(name, file, os.fstat(file.fileno()), named)
 
 
 @contextlib.contextmanager

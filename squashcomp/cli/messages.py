@@ -1,6 +1,9 @@
 """Lines for the user. They go to standard error, which leaves standard output to the data."""
 
+import contextlib
 import sys
+import warnings
+from collections.abc import Iterator
 
 from squashcomp.errors import SquashError
 
@@ -25,6 +28,15 @@ def complain(error: BaseException, name: str | None = None) -> None:
     elif isinstance(error, MemoryError):
         cause = "out of memory"
     say(f"squashcomp: {name}: {cause}" if name else f"squashcomp: {cause}")
+
+
+@contextlib.contextmanager
+def warnings_about(name: str) -> Iterator[None]:
+    """Print each distinct warning as one line that names the file, not our source code."""
+    with warnings.catch_warnings(record=True) as caught:
+        yield
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        say(f"squashcomp: {name}: warning: {message}")
 
 
 def amount(size: float) -> str:

@@ -29,7 +29,7 @@ def _listen_for_compiler() -> None:
 
     @functools.cache
     def announce() -> None:
-        say("Compiling for this machine, once. Later runs start at once.")
+        say("Compiling for this machine, once. Later runs reuse the result.")
 
     class Notice(numba.core.event.Listener):  # type: ignore[misc]
         def on_start(self, _event: object) -> None:

@@ -23,7 +23,7 @@ def test_every_sample_comes_back_identical(squash, samples, snapshot):
     [
         {"level": "fast"},
         {"dtype": "<i2", "channels": 5},
-        {"model": "squashed", "family": "poisson", "x0": 30, "n0": 2},
+        {"model": "squashed", "family": "geometric", "x0": 30, "n0": 2},
         {"model": "bayes", "family": "normal_fixed_variance", "sigma": 20},
         {"model": "plugin", "family": "normal_fixed_mean", "mean": 40},
         {"model": "plugin", "family": "gamma_fixed_shape", "shape": 2},
@@ -42,6 +42,14 @@ def test_symmetric_flag(squash, samples, flag, symmetric):
     path = samples / "flight-delays.npy"
     expected = squashcomp.compress(path.read_bytes(), model="alpha0", symmetric=symmetric)
     assert squash("compress", "-c", path, "--model", "alpha0", flag).out == expected
+
+
+def test_a_warning_is_one_line_for_each_file(squash):
+    np.save("noise.npy", np.random.default_rng(0).integers(0, 256, 2000, "u1"))
+    outcome = squash("compress", "-c", "--model=plugin", "--family=poisson", *["noise.npy"] * 2)
+    first, second = outcome.err.splitlines()
+    assert (outcome.status, first) == (0, second)
+    assert first.startswith("squashcomp: noise.npy: warning: the named code would enlarge")
 
 
 def test_an_array_is_restored_as_npy(squash):
