@@ -29,6 +29,7 @@ BIG_ENDIAN_PENALTY = 1.002
 # Floats go before integers up to this share of their price. Wide integers seldom pass for floats;
 # most 16-bit ones do, and half floats are rare.
 FLOAT_MARGINS = {2: 0.97, 4: 1.1, 8: 1.1}
+PLAIN_GAIN_BITS = 0.4  # an item
 SHORT_LIST = 4
 SHORT_LIST_SPREAD = 1.3
 NOISE_BITS_PER_BYTE = 7.95
@@ -77,13 +78,21 @@ def read_rows(head: memoryview, layout: Layout, near: int, size: int) -> NDArray
 
 
 def likely_channels(head: memoryview, layout: Layout, near: int) -> list[int]:
-    assert layout.grid is not None
-    if layout.grid.dtype.kind not in "iuf":
-        return []
-    size = ROW_SEARCH_ITEMS * layout.grid.item_bytes
+    """Row lengths, best first. A single series is among them unless rows plainly predict better."""
+    grid = layout.grid
+    assert grid is not None
+    if grid.dtype.kind not in "iuf" or grid.item_bytes not in TYPES:
+        return [1]
+    values = read_rows(head, with_channels(layout, 1), near, ROW_SEARCH_ITEMS * grid.item_bytes)
     with np.errstate(all="ignore"):
-        values = read_rows(head, with_channels(layout, 1), near, size).astype(np.float64)
-        return row_lengths(np.where(abs(values) < FLOAT_RANGE, values, 0))
+        numbers = values.astype(np.float64)
+        lengths = row_lengths(np.where(abs(numbers) < FLOAT_RANGE, numbers, 0))
+    start, best, least = max(lengths, default=1), 1, np.inf
+    for length in (1, *lengths) if lengths else ():
+        bits = _price(values[start - length : start + 4 * PRICED_ITEMS], length, grid.item_bytes)
+        if bits < least - PLAIN_GAIN_BITS:
+            best, least = length, bits
+    return list(dict.fromkeys([best, *lengths]))
 
 
 def likely_layouts(head: memoryview, near: int, channels: int | None) -> list[Layout]:
@@ -93,14 +102,22 @@ def likely_layouts(head: memoryview, near: int, channels: int | None) -> list[La
         best = _best_readings(head, near, size, channels or 1)
         if channels is None:
             found = likely_channels(head, _unwrapped(head, best[0].layout, near), near)
-            if found:
+            if found[0] > 1:
                 best = _best_readings(head, near, size, found[0])
         readings += best
     readings.sort(key=lambda reading: reading.bits_per_byte)
     worst = readings[0].bits_per_byte * SHORT_LIST_SPREAD
     if channels is None:
         worst = min(worst, NOISE_BITS_PER_BYTE)
-    close = [reading.layout for reading in readings if reading.bits_per_byte <= worst]
+    close: list[Layout] = []
+    sizes = set()
+    for bits_per_byte, layout in readings:
+        assert layout.grid is not None
+        # A row that is only the bytes of a likelier reading's item says nothing new.
+        is_split_item = len(layout.grid.shape) > 1 and layout.grid.row_bytes in sizes
+        if bits_per_byte <= worst and not is_split_item:
+            close.append(layout)
+            sizes.add(layout.grid.item_bytes)
     return [_unwrapped(head, layout, near) for layout in close[:SHORT_LIST]]
 
 

@@ -54,7 +54,7 @@ def _guess_raw(source: Source, channels: int | None) -> Layout | None:
 
 
 def _choose_channels(head: memoryview, layout: Layout, near: int) -> Layout:
-    counts = [*raw.likely_channels(head, layout, near), 1]
+    counts = raw.likely_channels(head, layout, near)
     return _shortest(head, [raw.with_channels(layout, count) for count in counts], near)
 
 
@@ -63,7 +63,7 @@ def _shortest(head: memoryview, layouts: list[Layout], near: int) -> Layout:
         return layouts[0]
     size = max(map(_trial_bytes, layouts))
     ratios = [
-        _coded_ratio(head, layout, near, size) * LATER_GUESS_PENALTY**rank
+        _coded_ratio(head, layout, near, size) * (LATER_GUESS_PENALTY if rank else 1)
         for rank, layout in enumerate(layouts)
     ]
     return layouts[ratios.index(min(ratios))]
