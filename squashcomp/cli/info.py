@@ -3,6 +3,9 @@
 import dataclasses
 import json
 import math
+import shutil
+import textwrap
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -10,12 +13,12 @@ from typer import Option
 from squashcomp.cli import flags
 from squashcomp.cli.inputs import only_source
 from squashcomp.cli.messages import plain
+from squashcomp.container.parts import Part
 
 if TYPE_CHECKING:
-    from rich.table import Table
-
     from squashcomp.pipeline.describe import StreamInfo
 
+MIN_LABEL_COLUMNS = 20
 KINDS = {
     "array": "an array",
     "npy": "a .npy file",
@@ -40,15 +43,11 @@ def info(
         print(json.dumps(whole | {"streams": list(map(_fields, streams))}, indent=2))
         return
 
-    from rich.console import Console
-
-    console = Console(markup=False, emoji=False, highlight=False)
     print(plain(source.name))
     for number, stream in enumerate(streams, 1):
         if len(streams) > 1:
             print(f"\nstream {number} of {len(streams)}")
-        print(_overview(stream))
-        console.print(_ledger(stream))
+        print(_overview(stream), *_ledger(stream), sep="\n")
 
 
 def _fields(stream: "StreamInfo") -> dict[str, Any]:
@@ -71,28 +70,37 @@ def _overview(stream: "StreamInfo") -> str:
     )
 
 
-def _ledger(stream: "StreamInfo") -> "Table":
-    from rich.table import Table
+def _route(part: Part) -> str:
+    return part.model if part.transform in ("", "none") else f"{part.transform} > {part.model}"
 
-    def share(size: int) -> tuple[str, str]:
-        return f"{size:,}", f"{size / stream.packed_bytes:.1%}"
 
-    labels = [
-        label
-        for label in ("column", "transform", "model")
-        if label == "model" or any(getattr(part, label) for part in stream.parts)
-    ]
-    table = Table(box=None, pad_edge=False)
-    for label in labels:
-        table.add_column(label, overflow="fold")
-    for figure in ("parameters", "coded", "bytes", "share"):
-        table.add_column(figure, justify="right", no_wrap=True)
+def _ledger_rows(stream: "StreamInfo") -> Iterator[tuple[int, int | None, bool, str]]:
+    """Bytes, those of them that are parameters, whether it details the row above, and a label."""
+    columns: dict[str, list[Part]] = {}
     for part in stream.parts:
-        names = (plain(getattr(part, label)) for label in labels)
-        table.add_row(
-            *names, f"{part.parameter_bytes:,}", f"{part.coded_bytes:,}", *share(part.size)
-        )
-    blanks = [""] * (len(labels) + 1)
-    table.add_row("container", *blanks, *share(stream.container_bytes))
-    table.add_row("total", *blanks, *share(stream.packed_bytes), style="bold")
-    return table
+        columns.setdefault(part.column, []).append(part)
+    for name, parts in columns.items():
+        grouped = bool(name) and len(parts) > 1
+        if grouped:
+            yield sum(p.size for p in parts), sum(p.parameter_bytes for p in parts), False, name
+        for part in parts:
+            label = f"{name}: {_route(part)}" if name and not grouped else _route(part)
+            yield part.size, part.parameter_bytes, grouped, label
+    yield stream.container_bytes, None, False, "container"
+    yield stream.packed_bytes, None, False, "total"
+
+
+def _ledger(stream: "StreamInfo") -> Iterator[str]:
+    """Figures come first, so that long names and chains of transforms cannot push them aside."""
+    digits = max(len(f"{stream.packed_bytes:,}"), len("bytes"))
+    heading = f"{'bytes':>{digits}}   share  parameters  "
+    room = max(shutil.get_terminal_size().columns - len(heading), MIN_LABEL_COLUMNS)
+    yield f"{heading}transforms > model"
+    for size, parameters, detail, label in _ledger_rows(stream):
+        share = "" if detail else f"{size / stream.packed_bytes:.1%}"
+        stored = "" if parameters is None else f"{parameters:,}"
+        figures = f"{size:{digits},}  {share:>6}  {stored:>10}  "
+        indent = "  " * detail
+        for line in textwrap.wrap(indent + plain(label), room, subsequent_indent="    ") or [""]:
+            yield figures + line
+            figures = " " * len(figures)

@@ -63,7 +63,10 @@ def _draw(name: str, total: int | None, done: Callable[[], int], finished: threa
         bar.console.show_cursor()  # a signal ends the process without restoring the terminal
         task = bar.add_task(plain(name), total=total, completed=done())
         while not finished.wait(REFRESH_SECONDS):
-            bar.update(task, completed=done(), refresh=True)
+            if done() == total:  # all is read, but the last blocks are still being coded: pulse
+                bar.reset(task, start=False, completed=done())
+            else:
+                bar.update(task, completed=done(), refresh=True)
 
 
 @contextlib.contextmanager

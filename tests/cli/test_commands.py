@@ -150,7 +150,8 @@ def test_info_adds_up_to_the_byte(squash, samples, monkeypatch):
         assert parts + stream["container_bytes"] == path.stat().st_size
         assert stream["original_bytes"] == path.with_suffix("").stat().st_size
         lines = squash("info", path).out.decode().splitlines()
-        assert lines[-1].split() == ["total", f"{path.stat().st_size:,}", "100.0%"]
+        *rows, total = (int(line.split()[0].replace(",", "")) for line in lines if "% " in line)
+        assert sum(rows) == total == path.stat().st_size
         assert max(map(len, lines)) <= 80
 
 
@@ -162,7 +163,7 @@ def test_names_stay_plain_text(squash, monkeypatch):
     shown = r"[bold]\x1b[2J\n:smile:.csv"
     assert squash("compress", "-T1", name).err.startswith(f"{shown}: ")
     report = squash("info", f"{name}.sqz").out.decode()
-    assert all(text in report for text in (shown, "[/red]", "\n:smile: ", r"a\x1b[31mb"))
+    assert all(text in report for text in (shown, "[/red]", "  :smile:", r"a\x1b[31mb"))
     assert "\x1b" not in report + squash("test", name).err
 
 
