@@ -123,7 +123,7 @@ def choose_geometry(rows: Ints, plain: Geometry, thorough: bool) -> Geometry:
         return replace(plain, helpers=find_helpers(rows, samples)[0])
     if len(plain.shape) == 2 and plain.width >= 2 * _MIN_CHANNEL and count >= 8:
         helpers, saved = find_helpers(rows[count // 3 :][:32], 256)
-        if saved.sum(axis=1).mean() > _WORTHWHILE_BITS and np.median(helpers[1:, 0]) > 2:
+        if saved[:, :2].sum(axis=1).mean() > _WORTHWHILE_BITS and np.median(helpers[1:, 0]) > 2:
             return replace(plain, picture=False, helpers=find_helpers(rows, 512)[0])
     return plain
 

@@ -11,4 +11,6 @@ class Effort(IntEnum):
     MAX = 4
 
 
-EFFORT_OF_LEVEL = {"fast": Effort.FAST, "default": Effort.DEFAULT, "max": Effort.MAX}
+# What each level tries, keeping the shortest. So `max` is never longer than `default`.
+ARRAY_EFFORTS = {"fast": [Effort.FAST], "default": [Effort.DEFAULT], "max": [Effort.DEFAULT, Effort.MAX]}
+TABLE_EFFORTS = {"fast": [Effort.FAST], "default": [Effort.TABLE], "max": [Effort.TABLE, Effort.MAX]}

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
 from squashcomp.container.parts import Part
 from squashcomp.errors import require
-from squashcomp.models.effort import EFFORT_OF_LEVEL, Effort
+from squashcomp.models.effort import ARRAY_EFFORTS, Effort
 from squashcomp.models.frame import Frame, Plane
 from squashcomp.pipeline import items
 from squashcomp.pipeline.columns import Column, decode_columns, describe_columns, encode_linked
@@ -73,7 +73,10 @@ def _encode_piece(columns: list[Column], views: list[Array], effort: Effort) -> 
 @np.errstate(all="ignore")
 def encode_array(block: Array, level: str) -> bytes:
     """Compress an array of any dtype, shape and layout. Neither dtype nor shape is stored."""
-    payloads = [_encode_piece(*piece, EFFORT_OF_LEVEL[level]) for piece in _pieces(block)]
+    payloads = [
+        min((_encode_piece(*piece, effort) for effort in ARRAY_EFFORTS[level]), key=len)
+        for piece in _pieces(block)
+    ]
     out = FieldWriter()
     for payload in payloads[:-1]:
         out.blob(payload)

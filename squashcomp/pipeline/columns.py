@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
 from squashcomp.container.parts import Part
 from squashcomp.errors import require
-from squashcomp.models.effort import EFFORT_OF_LEVEL, Effort
+from squashcomp.models.effort import TABLE_EFFORTS, Effort
 from squashcomp.models.frame import Floats, Frame, Mask, Plane, held_over
 from squashcomp.pipeline.planes import decode_plane, describe_plane, with_overhead
 from squashcomp.pipeline.planner import encode_plane
@@ -89,7 +89,7 @@ def encode_linked(columns: Sequence[Column], values: Sequence[NDArray[Any]], eff
 
 def encode_columns(columns: Sequence[Column], values: Sequence[NDArray[Any]], level: str) -> bytes:
     """For the columns of a text table."""
-    return encode_linked(columns, values, Effort.TABLE if level == "default" else EFFORT_OF_LEVEL[level])
+    return min((encode_linked(columns, values, effort) for effort in TABLE_EFFORTS[level]), key=len)
 
 
 def _read_columns(payload: Buffer, count: int) -> Iterator[tuple[Links, memoryview, int]]:

@@ -20,7 +20,8 @@ from squashcomp.transforms.base import Transform
 from squashcomp.transforms.dictionary import Dictionary
 from squashcomp.transforms.digits import Significant, Widened
 from squashcomp.transforms.float_bits import RAW, FixedPoint, Ordered
-from squashcomp.transforms.masks import Constant, Masked, Sparse
+from squashcomp.transforms.masks import Constant, Masked
+from squashcomp.transforms.runs import Runs, Sparse
 from squashcomp.transforms.repeats import Repeats
 from squashcomp.transforms.scaled import Scaled
 from squashcomp.transforms.steps import Difference, Step
@@ -38,7 +39,7 @@ class Model(IntEnum):
 
 FIRST_TRANSFORM = 8
 TRANSFORMS: tuple[type[Transform], ...] = (
-    *(Constant, Sparse, Masked, Dictionary, Repeats, Step, Difference),
+    *(Constant, Sparse, Runs, Masked, Dictionary, Repeats, Step, Difference),
     *(Scaled, Widened, Significant, Ordered, FixedPoint),
 )
 

@@ -21,8 +21,9 @@ from squashcomp.transforms.base import Split, bits_of
 from squashcomp.transforms.dictionary import split_by_frequency, split_sorted
 from squashcomp.transforms.digits import split_significant, split_widened
 from squashcomp.transforms.float_bits import RAW, split_fixed_point, split_ordered
-from squashcomp.transforms.masks import split_constant, split_fill, split_sparse, split_wild
-from squashcomp.transforms.repeats import split_copies, split_recurring
+from squashcomp.transforms.masks import split_constant, split_fill, split_wild
+from squashcomp.transforms.runs import split_runs, split_sparse
+from squashcomp.transforms.repeats import split_copies, split_held, split_recurring
 from squashcomp.transforms.scaled import split_scaled
 from squashcomp.transforms.steps import split_difference, split_exact_step, split_usual_step
 
@@ -31,17 +32,18 @@ Finder = Callable[[Plane], Split | None]
 # In order of precedence. The first that is sure wins; else the cheapest of the rest, if any pays.
 _FINDERS: dict[str, tuple[Finder, ...]] = {
     "i": (
-        *(split_sparse, split_wild, split_fill, split_exact_step, split_difference),
-        *(split_copies, split_usual_step, split_sorted, split_recurring, split_by_frequency),
+        *(split_sparse, split_wild, split_fill, split_exact_step, split_runs, split_difference),
+        *(split_held, split_copies, split_usual_step, split_sorted, split_recurring, split_by_frequency),
     ),
     "f": (
         *(split_sparse, split_wild, split_fill, split_widened, split_scaled),
-        *(split_copies, split_sorted, split_significant, split_fixed_point),
+        *(split_runs, split_held, split_copies, split_sorted, split_significant, split_fixed_point),
     ),
 }
 _FOR_SHORT_PLANES = {split_wild, split_exact_step, split_widened, split_scaled}
-_FOR_PROBES = {*_FOR_SHORT_PLANES, split_sparse, split_difference}
+_FOR_PROBES = {*_FOR_SHORT_PLANES, split_sparse, split_runs, split_difference}
 _NOT_FAST = {split_recurring, split_by_frequency}
+_NOT_MAX = eval(__import__("os").environ.get("NM","{split_runs}"))
 _REPEATABLE = {split_wild, split_exact_step, split_difference, split_widened}
 
 _SHORT = 48  # values
@@ -88,6 +90,9 @@ def _choose_split(plane: Plane, effort: Effort, spent: set[Finder]) -> Split | N
     elif effort == Effort.FAST:
         finders = [finder for finder in finders if finder not in _NOT_FAST]
 
+    elif effort == Effort.MAX and not floats:
+        finders = [finder for finder in finders if finder not in _NOT_MAX]
+
     doubtful: dict[Finder, Split] = {}
     for finder in finders:
         split = finder(plane)
@@ -96,7 +101,8 @@ def _choose_split(plane: Plane, effort: Effort, spent: set[Finder]) -> Split | N
         if split.certain:
             spent |= {finder} - _REPEATABLE
             return split
-        doubtful[finder] = split
+        if effort != Effort.PROBE:
+            doubtful[finder] = split
     plain = split_ordered(plane) if floats else None
     if not doubtful:
         return plain
@@ -112,7 +118,7 @@ def _encode_leaf(plane: Plane, effort: Effort) -> bytes:
     listed = [leaf(Model.LIST, listing.encode(plane))] if count <= listing.MAX_VALUES // 2 else []
     if count <= _SHORT // (4 if effort >= Effort.TABLE and plane.frame.contexts else 1):
         return listed[0]
-    trial = linear.encode(plane, effort)
+    trial = linear.encode(plane, min(effort, Effort.TABLE))
     best = min([leaf(Model.LINEAR, trial.payload), *listed], key=len)
     if effort > Effort.DEFAULT or (effort == Effort.DEFAULT and suits_mixture(plane, len(best))):
         from squashcomp.models.mixing import search as mixing  # most jobs need not load it

@@ -11,6 +11,7 @@ _MAX_COLUMNS = 256
 _MIN_ROWS = 256
 _SAMPLE_ROWS = 1024
 _PRICED_COLUMNS = 12
+_MIN_GAPS = 12  # fewer say nothing about the grid that integers lie on
 _MARGIN = 0.97
 
 
@@ -23,14 +24,14 @@ def _may_differ(sample: Plane) -> bool:
     values = np.sort(sample.values, axis=1)
     gaps = np.diff(values.astype(np.float64), axis=1)
     moved = (gaps > 0) & np.isfinite(gaps)
-    varying = moved.any(axis=1)
-    if np.count_nonzero(varying) < 2:
-        return bool(varying.any())
+    varying = np.count_nonzero(moved, axis=1) >= (_MIN_GAPS if values.dtype.kind == "i" else 1)
+    if not varying.any():
+        return False
     finest = np.where(moved, gaps, np.inf).min(axis=1)[varying]
-    distinct = np.count_nonzero(moved, axis=1)[varying] + 1
+    distinct = np.count_nonzero(moved, axis=1) + 1
     sorted_already = (np.diff(ordered(sample.values), axis=1) >= 0).all(axis=1)[varying]
     on_other_grids = finest.max() > 1.01 * finest.min()
-    of_other_kinds = distinct.max() > 8 * distinct.min() and distinct.max() > values.shape[1] // 2
+    of_other_kinds = distinct.max() > 8 * distinct[distinct > 1].min() and distinct.max() > values.shape[1] // 2
     return bool(on_other_grids or of_other_kinds or sorted_already.any())
 
 

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.errors import require
 from squashcomp.models.frame import Frame, Mask, Plane, middle
 from squashcomp.transforms.base import NextPlane, Split, Transform, bits_of, from_ordered, ordered
 
 _SAMPLE = 4096
-_MAX_SPARSE_SHARE = 1 / 200
 _MIN_FILL_SHARE = 1 / 256
-_FILL_JUMP = 6  # times the usual change between neighbours
+_FILL_JUMP, _SURE_JUMP = 2, 20  # times the usual change between neighbours
 _WILD = 1000  # times the range of the bulk
 
 
@@ -35,36 +33,6 @@ def split_constant(plane: Plane) -> Split | None:
     if bits[0] != bits[-1] or bits[0] != bits[len(bits) // 2] or (bits != bits[0]).any():
         return None
     return Split(Constant(int(ordered(plane.present[:1])[0])), [])
-
-
-@dataclass(frozen=True)
-class Sparse(Transform):
-    """Nearly every value is the same, so the others are listed with the gaps between them."""
-
-    NAME, PARTS = "sparse", ("gaps", "")
-    usual: int
-    count: int
-
-    def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
-        require(0 < self.count <= frame.size, "a count is out of range")
-        places = np.cumsum(next_plane(Frame((self.count,))) + 1) - 1
-        require(places.min() >= 0 and places.max() < frame.size, "a position is out of range")
-        values = Constant(self.usual).join(frame, next_plane)
-        values.reshape(-1)[places] = next_plane(Frame((self.count,), frame.dtype))
-        return values
-
-
-def split_sparse(plane: Plane) -> Split | None:
-    sample = ordered(plane.sample(1024))
-    usual = int(middle(sample))
-    if np.count_nonzero(sample != usual) > 8 * _MAX_SPARSE_SHARE * len(sample):
-        return None
-    others = plane.frame.among_present(ordered(plane.values) != usual)
-    if np.count_nonzero(others) > _MAX_SPARSE_SHARE * len(plane.present):
-        return None
-    places = np.flatnonzero(others)
-    parts = [Plane.of(np.diff(places, prepend=-1) - 1), Plane.of(plane.values.ravel()[places])]
-    return Split(Sparse(usual, len(places)), parts)
 
 
 @dataclass(frozen=True)
@@ -127,6 +95,7 @@ def split_fill(plane: Plane) -> Split | None:
         if np.count_nonzero(inside) < 8 or not edges.any() or not changes[inside].any():
             continue
         usual = np.sort(changes[inside])[: -(-9 * np.count_nonzero(inside) // 10)].mean()
-        if middle(changes[edges]) > _FILL_JUMP * usual + 4 * (sample.dtype.kind == "i"):
-            return set_aside(plane, plane.values == fill)
+        jump = middle(changes[edges]) - 4 * (sample.dtype.kind == "i")
+        if jump > _FILL_JUMP * usual:
+            return set_aside(plane, plane.values == fill)._replace(certain=jump > _SURE_JUMP * usual)
     return None

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import inline, kernel
 from squashcomp.compiler.machine import get, put
-from squashcomp.models.frame import Frame, Ints, Plane
+from squashcomp.models.frame import Frame, Ints, Plane, middle
 from squashcomp.models.hashing import chain, hash_bits
 from squashcomp.transforms.base import NextPlane, Split, Transform, from_ordered, ordered
 from squashcomp.transforms.distinct import number_values
@@ -16,6 +16,7 @@ from squashcomp.transforms.distinct import number_values
 _RUN = 12  # values that must match, and not all be alike, for a copy to start
 _PROBES, _PROBE_BITS = 32, 12
 _MIN_SHARE = 0.2
+_FAR = 8
 _CHAIN = 6  # earlier uses of an id that are looked at
 _MIN_IDS, _MAX_IDS = 200, 1 << 18
 
@@ -27,10 +28,10 @@ class Repeats(Transform):
     NAME, PARTS = "repeats", ("distances", "")
 
     def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
-        distances = np.ascontiguousarray(next_plane(Frame((frame.count,))))
-        fresh = Plane(next_plane(frame.without(frame.spread_out(distances != 0))), frame)
+        distances = Plane(next_plane(frame.derived()), frame)
+        fresh = Plane(next_plane(frame.without(distances.values != 0)), frame)
         values = np.ascontiguousarray(ordered(fresh.present))
-        _copy_back(values, distances)
+        _copy_back(values, np.ascontiguousarray(distances.present))
         return from_ordered(frame.spread_out(values), frame.dtype)
 
 
@@ -41,8 +42,20 @@ def _copy_back(values: Ints, distances: Ints) -> None:
 
 
 def _split(plane: Plane, distances: Ints) -> Split:
-    fresh = Plane(plane.values, plane.frame.without(plane.frame.spread_out(distances != 0)))
-    return Split(Repeats(), [Plane.of(distances), fresh], certain=False)
+    frame, spread = plane.frame, plane.frame.spread_out(distances)
+    parts = [Plane(spread, frame.derived()), Plane(plane.values, frame.without(spread != 0))]
+    return Split(Repeats(), parts, certain=False)
+
+
+def split_held(plane: Plane) -> Split | None:
+    """Where a value is often held, and otherwise jumps far."""
+    sample = ordered(plane.sample(2048))
+    jumps = np.abs((sample[1:] - sample[:-1]).astype(np.float64))
+    moves = np.count_nonzero(jumps)
+    if not 0 < moves < (1 - _MIN_SHARE) * len(jumps) or middle(jumps[jumps > 0]) < _FAR:
+        return None
+    values = ordered(plane.present)
+    return _split(plane, np.concatenate([[0], values[1:] == values[:-1]]))
 
 
 @inline
@@ -133,8 +146,7 @@ def _find_recurrences(codes: Ints, latest: Ints, before: Ints, distances: Ints) 
 def split_recurring(plane: Plane) -> Split | None:
     """Where many ids come round in roughly the same order."""
     values = ordered(plane.present)
-    middle = len(values) // 2
-    for part in values[max(middle - 4096, 0) : middle + 4096], values:
+    for part in values[max(len(values) // 2 - 4096, 0) :][:8192], values:
         numbered = number_values(part, min(len(part) // 2, _MAX_IDS))
         if numbered is None or len(numbered[0]) < _MIN_IDS:
             return None

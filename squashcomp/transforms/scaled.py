@@ -84,12 +84,13 @@ def _apply(plane: Plane, scale: Scaled) -> Split:
     misses = ordered(plane.values) - ordered(scale.nearest(counts.values, frame.dtype))
     corrections = Plane(misses, frame.derived())
     wrong = np.count_nonzero(corrections.present)
+    few = wrong > 0 and 4 * len(np.unique(sample := counts.sample(2048))) < len(sample)
     if wrong > len(counts.present) / 256 and (rows := _table_rows(counts)) is not None:
         table = np.zeros(int(rows.max()) + 1, np.int64)
         table[rows] = corrections.present
         if 2 * np.count_nonzero(table) < wrong and (table[rows] == corrections.present).all():
             return Split(replace(scale, tabled=1), [counts, Plane.of(table)])
-    return Split(scale, [counts, corrections])
+    return Split(scale, [counts, corrections], certain=wrong < len(counts.present) / 16 or not few)
 
 
 def correction_bits(sample: NDArray[Any], nearest: NDArray[Any]) -> Floats:

@@ -107,10 +107,11 @@ def _wants_differences(series: Ints, extent: float) -> bool:
     if min(np.count_nonzero(changes < 0), np.count_nonzero(changes > 0)) <= moving // 50:
         return True  # sorted: a clock or a counter
     changes = changes.astype(np.float64)
-    if extent < _MAX_DYNAMIC_RANGE or 4 * middle(np.abs(changes)) > extent:
+    if extent < _MAX_DYNAMIC_RANGE or moving < 0.9 * len(changes):
         return False
-    noise = min(middle(np.abs(np.diff(changes, order))) for order in (0, 1, 3, 5))
-    return bool(extent > _MAX_DYNAMIC_RANGE * (noise + 1))
+    noise = [middle(np.abs(np.diff(changes, order))) for order in (0, 1, 3, 5)]
+    level = middle(np.abs(series.astype(np.float64) - middle(series)))
+    return bool(4 * noise[0] < level and extent > _MAX_DYNAMIC_RANGE * (min(noise) + 1))
 
 
 def split_difference(plane: Plane) -> Split | None:

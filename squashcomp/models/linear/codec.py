@@ -1,5 +1,7 @@
 """A plane ⇄ bytes under the quick engine, given a style."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from squashcomp.container.fields import FieldReader
@@ -44,7 +46,7 @@ def encode(canvas: Canvas, geometry: Geometry, style: Style, fit: Fit) -> tuple[
     numbers = len(canvas.values) + (MAX_SLOTS + 1) * geometry.rows + len(fit.flat) + 256
     numbers += 0 if fit.changes is None else 2 * fit.changes.size
     payload = Payload(writing_stream(_WORDS_EACH * numbers, _RAW_BYTES_EACH * numbers))
-    for parameters in geometry, style, fit:
+    for parameters in replace(geometry, helpers=geometry.helpers[:, : style.slots].copy()), style, fit:
         parameters.write(payload.header, payload.stream)
     payload.end_parameters()
     spread = _run(payload.stream, canvas, geometry, style, fit)

@@ -68,7 +68,7 @@ class Subject:
         style = replace(style, cell_spans=BY_ACTIVITY)
         pages = self._pages(BY_ACTIVITY)
         if self.geometry.picture:
-            pages = pages[[(pages[:, 1] - pages[:, 0]).argmax()]]
+            pages = pages[-1:]  # the one that has all its neighbours
         else:
             # Short stretches, since the best weights drift, and differ between channels.
             length = min(_STRETCH_SPANS, self._row_spans)

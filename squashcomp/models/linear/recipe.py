@@ -12,7 +12,7 @@ from squashcomp.models.frame import Floats, Ints, Singles
 from squashcomp.models.gamma_code import code_list
 from squashcomp.models.geometry import Geometry
 from squashcomp.models.linear.predictor import cell_layout, tap_count
-from squashcomp.models.linear.spread import FAST, LATEST, MAX_COLUMN_MEMORY, MEDIUM, ROW, SLOW, TERMS
+from squashcomp.models.linear.spread import FAST, LATEST, MAX_COLUMN_MEMORY, MEDIUM, ROW, SLOW, TERMS, rows_in_use
 from squashcomp.models.linear.tokens import MAX_MEMORY, Fold
 from squashcomp.models.stencil import read_windows, write_windows
 from squashcomp.rangecoder.compiled import Stream
@@ -73,6 +73,11 @@ class Style:
     @property
     def reach(self) -> int:
         return -int(self.windows[:, 1].min(initial=NEAREST_WINDOW))
+
+    @property
+    def slots(self) -> int:
+        """How many of each row's helpers are looked at."""
+        return max(int(self.windows[:, 0].max(initial=0)), rows_in_use(self.spread))
 
     def write(self, out: FieldWriter, stream: Stream) -> None:
         out.sint(self.centre)

@@ -29,7 +29,8 @@ MIN_TRIAL = 1 << 12  # values; fewer cannot pay for a search, in bytes or in tim
 
 _CROP_SHARE, _MAX_CROP = 24, 1 << 16
 _CLOSE_BITS = 0.35  # by the rough estimate, within which predicting and not are both tried
-_FIT_THINNING = {Effort.PROBE: 2, Effort.FAST: 8, Effort.DEFAULT: 2, Effort.TABLE: 1, Effort.MAX: 1}
+_FIT_THINNING = {Effort.PROBE: 2, Effort.FAST: 8, Effort.DEFAULT: 2, Effort.TABLE: 1}
+_ACTIVITY_MARGIN = 0.985  # a crop understates what segments in time gain on the whole
 _ENOUGH_SAMPLES = 1 << 15  # for a picture's weights, at a thinning of 8
 _LEAST_WINDOW_BITS = 0.003
 _LEAST_WINDOW_BITS_FAST = 0.012
@@ -101,7 +102,8 @@ def prediction_gain(plane: Plane) -> float:
 def _tune(subject: Subject, style: Style, effort: Effort) -> Trial:
     best = _fitted(subject, style, effort)
     if len(style.windows) and not subject.geometry.picture:
-        best = _shortest(best, _fitted(subject, replace(style, cell_spans=BY_ACTIVITY), effort))
+        other = _fitted(subject, replace(style, cell_spans=BY_ACTIVITY), effort)
+        best = other if len(other.payload) < _ACTIVITY_MARGIN * len(best.payload) else best
     samples = min(len(subject.canvas.values) // 2, 1 << 13)
     best = best.restyled(spread=spread_codes(fit_spread(subject.canvas, best.spread, samples)))
     return best.restyled(fold=Fold.SIGNED) if style.fold == Fold.MIRRORED else best

@@ -46,6 +46,12 @@ def fresh_spread(canvas: Canvas, weights: Singles, column_memory: int) -> Spread
     return Spread(errors, weights, sums, sources, np.zeros(SPAN, np.float32), column_memory)
 
 
+def rows_in_use(weights: tuple[int, ...]) -> int:
+    """The number of earlier rows up to the last that has any weight."""
+    terms = range(FIRST_SOURCE, FIRST_SOURCE + 2 * SHAPES * COLUMN)
+    return max(((term - FIRST_SOURCE) // (2 * SHAPES) + 1 for term in terms if weights[term]), default=0)
+
+
 @inline
 def follow(
     weights: Singles, error: np.float32, fast: np.float32, medium: np.float32

@@ -55,11 +55,13 @@ def quantise(factor: Floats, thinning: int, coordinates: Coordinates, index: int
     for tap in range(taps - 1, -1, -1):
         expected = exponents[tap] + changes[0]
         wanted = min(max(np.log2(step / factor[tap, tap]), -_MAX_EXPONENT + 2), _MAX_EXPONENT - 2)
-        exponents[tap] = expected if abs(wanted - expected) < _TOLERATED_OCTAVES else round(wanted)
+        move = best_weight(factor, taps, tap, weights) - weights[tap]
+        moves = abs(move) * factor[tap, tap] > _DEAD_ZONE * step
+        keeps = abs(wanted - expected) < _TOLERATED_OCTAVES or not moves
+        exponents[tap] = expected if keeps and abs(expected) < _MAX_EXPONENT else round(wanted)
         changes[tap + 1] = exponents[tap] - expected
         size = math.ldexp(1.0, exponents[tap])
-        steps = (best_weight(factor, taps, tap, weights) - weights[tap]) / size
-        score = round(steps) if _DEAD_ZONE < abs(steps) < _MAX_SCORE else 0
+        score = round(move / size) if moves and abs(move) < _MAX_SCORE * size else 0
         coordinates.scores[index, tap] = score
         weights[tap] += score * size
 
