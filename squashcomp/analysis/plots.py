@@ -20,6 +20,7 @@ COLOURS = {
 }
 _LEVEL_DASHES = {"fast": ":", "default": "--", "max": "-."}
 _TITLE_CHARACTERS = 90
+_LINEAR_RANGE = 50
 
 
 def _draw_regret(axes: Axes, comparison: Comparison, best: Entry) -> None:
@@ -27,8 +28,12 @@ def _draw_regret(axes: Axes, comparison: Comparison, best: Entry) -> None:
     for entry in comparison.in_family(best.family):
         if not entry.request.symmetric:
             counts, regrets = regret_curve(comparison, entry)
-            axes.plot(counts, regrets, color=COLOURS[entry.name], label=entry.name)
+            width = 3 if entry.name in ("plugin", "gamma") else 1.5  # the next may lie on top
+            axes.plot(counts, regrets, color=COLOURS[entry.name], label=entry.name, lw=width)
             ends[entry.name] = regrets[-1]
+    sizes = np.abs(list(ends.values()))
+    if sizes.max() > _LINEAR_RANGE * max(sizes.min(), 1):  # a prior far from the data
+        axes.set_yscale("symlog", linthresh=max(sizes.min(), 1))
     limits = axes.get_ylim()
     slopes = {"plugin": best.variance_ratio or 0.0, "bayes": 1.0}
     for name, slope in slopes.items():

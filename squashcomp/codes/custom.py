@@ -15,15 +15,14 @@ from numpy.typing import ArrayLike, NDArray
 from squashcomp.codes.codelength import Codelength
 from squashcomp.codes.predictor import Predictor
 from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
-from squashcomp.errors import InputError, require
+from squashcomp.errors import InputError
 from squashcomp.rangecoder.search import Search
 from squashcomp.rangecoder.stages import (
     LEAST_OUTER_SHARE,
     RAW_FROM_BITS,
-    TOTAL,
     floor_bits,
 )
-from squashcomp.rangecoder.tables import TableDecoder, TableEncoder, refusing_nonsense
+from squashcomp.rangecoder.tables import TableDecoder, TableEncoder, refusing_nonsense, table_bits
 
 MAX_VALUES = 1 << 32
 REACH = 1 << 62  # predictors are asked nothing beyond ±REACH, so that v + 1 cannot overflow
@@ -109,10 +108,6 @@ def _find(forecast: _Forecast, previous: int, choose: Callable[[Search, Floats],
     return int(search.stage["low"]) - _ZERO
 
 
-def _symbol_bits(table: Floats, symbol: int) -> float:
-    return math.log2(TOTAL / (table[0, symbol] + 1))
-
-
 def _require_protocol(predictor: object) -> None:
     if isinstance(predictor, type) or not isinstance(predictor, Predictor):
         raise InputError(f"a predictor is an object with cdf and update methods, not {predictor!r}")
@@ -129,8 +124,9 @@ def _encode_value(
     def choose(search: Search, table: Floats) -> int:
         symbol = int(np.searchsorted(search.ends, np.uint64(value + _ZERO)))
         symbol = table.size - 1 if raw and not costs else symbol
-        encoder.put(np.array([symbol], np.int32), table)
-        costs.append((_symbol_bits(table, symbol), floor_bits(table.size)))
+        symbols = np.array([symbol], np.int32)
+        encoder.put(symbols, table)
+        costs.append((table_bits(table, symbols), floor_bits(table.size)))
         return symbol
 
     _find(forecast, previous, choose)
@@ -184,10 +180,9 @@ def decode(payload: Buffer, predictor: Predictor, *, max_values: int = MAX_VALUE
 
     def choose(_: Search, table: Floats) -> int:
         with refusing_nonsense():
-            symbol = int(decoder.get(table)[0])
-        decoder.available_bits -= _symbol_bits(table, symbol)
-        require(decoder.available_bits >= 0, "the coded values end too soon")
-        return symbol
+            symbols = decoder.get(table)
+        decoder.spend(table_bits(table, symbols))
+        return int(symbols[0])
 
     for position in range(count):
         values.append(_find(_Forecast(predictor, position), values[-1], choose))

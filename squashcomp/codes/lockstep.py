@@ -194,6 +194,6 @@ def decode_lanes(decoder: TableDecoder, columns: NDArray[Any], rows: int) -> NDA
         else:
             require(count != _REFUSED, "the coded values do not fit their model")
             symbols = decoder.get(wide[:-count])
-    decoder.available_bits -= cursors["bits"][0]
+    decoder.spend(cursors["bits"][0])
     ranks[len(coded) :] = columns["origin"]
     return ranks

@@ -14,7 +14,7 @@ from squashcomp.codes.competitive import alpha0_tail, shell_unit
 from squashcomp.codes.request import ALPHA0
 from squashcomp.errors import require
 from squashcomp.rangecoder.stages import TOTAL
-from squashcomp.rangecoder.tables import TableDecoder, TableEncoder
+from squashcomp.rangecoder.tables import TableDecoder, TableEncoder, table_bits
 
 MAX_SUM = 1 << 96
 _FLAT_SHARE = 2.0**-20  # on an interval this narrow α₀* is flat, and its tails would cancel
@@ -85,7 +85,7 @@ def encode_sums(
 ) -> tuple[NDArray[np.float64], float, int]:
     """Returns each sum's ideal length, their length as quantised, and the number of symbols."""
     ideal = np.zeros(len(sums))
-    quantised: list[float] = []
+    rounds: list[tuple[float, int]] = []
 
     def answer(
         chances: NDArray[np.float64], columns: list[int], bounds: list[int | None]
@@ -98,13 +98,20 @@ def encode_sums(
         if encoder is not None:
             encoder.put(symbols, table)
         ideal[columns] -= np.log2(np.where(replies, chances, 1 - chances))
-        quantised.extend(np.log2(TOTAL / (table[np.arange(len(table)), symbols] + 1)))
+        rounds.append((table_bits(table, symbols), len(symbols)))
         return replies
 
     _ask(askers, answer)
-    return ideal, math.fsum(quantised), len(quantised)
+    return ideal, sum(bits for bits, _ in rounds), sum(count for _, count in rounds)
 
 
 def decode_sums(decoder: TableDecoder, askers: Sequence[Questions]) -> list[int]:
     """The inverse of `encode_sums`."""
-    return _ask(askers, lambda chances, *_: (decoder.get(_table(chances)) == 1).tolist())
+
+    def answer(chances: NDArray[np.float64], *_: object) -> list[bool]:
+        table = _table(chances)
+        symbols = decoder.get(table)
+        decoder.spend(table_bits(table, symbols))
+        return [symbol == 1 for symbol in symbols.tolist()]
+
+    return _ask(askers, answer)

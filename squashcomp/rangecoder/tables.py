@@ -13,11 +13,17 @@ from numpy.typing import NDArray
 
 from squashcomp.container.fields import Buffer
 from squashcomp.errors import CorruptDataError, require
+from squashcomp.rangecoder.stages import TOTAL
 
 WORD_BYTES = 4
 _STATE_BITS = 64  # how far a decoder may read ahead of what was written
 
 _CATEGORICAL = constriction.stream.model.Categorical(perfect=False)
+
+
+def table_bits(table: NDArray[np.float64], symbols: NDArray[np.int32]) -> float:
+    """What one symbol from each row costs, in all."""
+    return float(np.log2(TOTAL / (table[np.arange(len(table)), symbols] + 1)).sum())
 
 
 class TableEncoder:
@@ -45,6 +51,10 @@ class TableDecoder:
         """Decode one symbol for each row of the table. Call it under `refusing_nonsense`."""
         symbols: NDArray[np.int32] = self._decode(_CATEGORICAL, table)
         return symbols
+
+    def spend(self, bits: float) -> None:
+        self.available_bits -= bits
+        require(self.available_bits >= 0, "the coded values end too soon")
 
 
 @contextmanager

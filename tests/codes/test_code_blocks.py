@@ -172,10 +172,12 @@ def test_nonsense_is_decoded_or_refused(model):
     assert refused >= len(cuts) // 2
 
 
-def test_a_stream_far_too_short_is_refused():
-    payload = encode_block(RNG.poisson(5, (20, 1)), code_request("plugin", {}))
+@pytest.mark.parametrize("model", CODES)
+@pytest.mark.parametrize("shape", [(1 << 22, 1), (1, 1 << 22)])
+def test_a_stream_far_too_short_is_refused(model, shape):
+    payload = encode_block(RNG.poisson(5, (20, 1)), code_request(model, {"sigma": 2}))
     with pytest.raises(CorruptDataError):
-        decode_block(payload, np.dtype(np.int64), (1 << 22, 1))
+        decode_block(payload, np.dtype(np.int64), shape)
 
 
 @kernel
@@ -202,6 +204,9 @@ class CompiledDecoder:
         assert (frequencies.sum(axis=1) == compiled.TOTAL).all()
         read_symbols(self.stream, frequencies, symbols)
         return symbols
+
+    def spend(self, bits):
+        assert bits >= 0
 
 
 @pytest.mark.parametrize("model", CODES)
