@@ -50,24 +50,21 @@ class _Routes:
 def _routes(layout: Layout, named: bool, names: list[str] | None = None) -> _Routes:
     series = layout.series
     numbers = _numbers(layout) if named else []
-    full = [index for index in numbers if not series[index].gated]
-    groups = [full] * bool(full) + [[index] for index in numbers if series[index].gated]
+    full = [index for index in numbers if series[index].gate is None]
+    groups = [full] * bool(full) + [[index] for index in numbers if series[index].gate is not None]
     modelled = sorted(set(range(len(series))).difference(numbers))
+    places: dict[int | None, int] = {index: place for place, index in enumerate(modelled)}
     columns = [
-        Column(
-            names[index] if names else "",
-            series[index].dtype,
-            at - 1 if series[index].gated else None,
-        )
-        for at, index in enumerate(modelled)
+        Column(names[index] if names else "", series[index].dtype, places.get(series[index].gate))
+        for index in modelled
     ]
     return _Routes(modelled, columns, groups)
 
 
 def _present(table: Table, index: int) -> NDArray[Any]:
     """The values of a series, without those that its gate leaves out."""
-    values = table.series[index]
-    return values[table.series[index - 1] >= 0] if table.layout.series[index].gated else values
+    values, gate = table.series[index], table.layout.series[index].gate
+    return values if gate is None else values[table.series[gate] >= 0]
 
 
 def _encode_group(table: Table, group: list[int], request: CodeRequest) -> tuple[int, bytes]:
@@ -157,7 +154,8 @@ def _read_groups(
     fields: FieldReader, layout: Layout, routes: _Routes
 ) -> Iterator[tuple[list[int], Buffer, tuple[int, int]]]:
     for group in routes.groups:
-        missing = fields.uint(layout.rows * layout.series[group[0]].gated, "a count of gaps")
+        gated = layout.series[group[0]].gate is not None
+        missing = fields.uint(layout.rows * gated, "a count of gaps")
         yield group, fields.blob(), (layout.rows - missing, len(group))
 
 
@@ -176,9 +174,8 @@ def decode_table(payload: Buffer, size: int) -> bytes:
         from squashcomp.codes.blocks import decode_block
 
         require(all(layout.series[i].dtype == _INT64 for i in group), "a named code has floats")
-        present = np.ones(layout.rows, np.bool_)
-        if layout.series[group[0]].gated:
-            present = arrays[group[0] - 1] >= 0
+        gate = layout.series[group[0]].gate
+        present = np.ones(layout.rows, np.bool_) if gate is None else arrays[gate] >= 0
         require(np.count_nonzero(present) == shape[0], "a column has the wrong number of values")
         values = np.zeros((len(group), layout.rows), _INT64)
         values[:, present] = decode_block(coded, _INT64, shape).T

@@ -232,7 +232,7 @@ def test_mixed_spellings_share_one_series_of_values():
 
 def test_a_few_values_and_a_mark_are_ranked_in_one_series():
     _, (ranks,), text = split_column(["3", "", "10", "1"] * 50)
-    assert (text, ranks[:4].tolist()) == (b"\x001\x003\x0010\0", [3, 1, 4, 2])
+    assert (text, ranks[:4].tolist()) == (b"\x001\x003\x0010\0", [2, 0, 3, 1])
 
 
 def test_categories_constants_and_free_text():

@@ -188,6 +188,17 @@ def test_less_usual_tables_yield_their_numbers(line, preamble, columns):
     assert numbers == [list(range(300)), cents][-columns:]
 
 
+def test_columns_with_the_same_gaps_share_their_codes():
+    rows = [[n, *(f"{n * k}.5" if n % 7 != 3 else "" for k in (2, 3, 4))] for n in range(300)]
+    assert len(split_table(write(rows)).series) == 5
+    size(write(rows), code_request("bayes", {}))
+
+
+def test_a_heading_that_is_a_number_does_not_decide_the_spelling():
+    rows = [["place", 1990, 1991], *([f"p{n}", 4 + n / 64, 5 + n / 64] for n in range(60))]
+    assert split_table(write(rows)).text == b"place,1990,1991\n"
+
+
 def test_a_short_wide_table_has_a_small_layout():
     values = np.random.default_rng(9).integers(100, 999, (20, 300))
     values[:, ::3] = 5

@@ -91,7 +91,8 @@ def test_no_form_prints_more_than_the_slack():
         [0, 1, 2**20, 44, 0],  # columns
         [0, 100, 100, 44, 0],  # more cells than bytes
         [0, 1, 1, 44, 0, 3, 2**30],  # words
-        [0, 1, 1, 44, 0, 9, 0, 2**20],  # forms
+        [0, 1, 1, 44, 0, 17, 0, 0, 2**20],  # forms
+        [0, 1, 1, 44, 0, 17, 0, 1, 0, 0],  # codes shared with no column
         [0, 1, 1, 44, 0, 4, 2**50, 0],  # spaces
         [0, 0, 0, 10, 0, 1, 1, 5, 1, 0],  # an odd row after the end
         [0, 0, 0, 10, 0, 1, 0, 1, 100],  # an odd row without its text

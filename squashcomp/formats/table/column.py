@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from squashcomp.errors import require
 from squashcomp.formats.table.cells import Cells, Integers, Mask, Pool, Spans
 from squashcomp.formats.table.fitting import Fit, fit_cells, print_values
-from squashcomp.formats.table.layout import FIRST_WORD, FREE, ColumnLayout
+from squashcomp.formats.table.layout import FREE, ColumnLayout
 
 # With so few distinct cells, one series of ranks beats a series of codes and another of values.
 _MAX_RANKED_WORDS = 16
@@ -59,6 +59,18 @@ def _leftovers(column: ParsedColumn, words: Integers, free_ids: Spans) -> bytes:
     return column.distinct.take(np.concatenate([words, free_ids])).gather()
 
 
+def _store_codes(
+    column: ParsedColumn, ids: Spans, codes: Integers, words: Integers
+) -> tuple[ColumnLayout, bytes, Spans]:
+    """Give the words their codes, among those of the distinct cells, and then code each row."""
+    free = codes == FREE
+    free[words] = False
+    free_ids = ids[free.take(ids)]
+    layout = ColumnLayout(words=len(words), coded=True, has_free=len(free_ids) > 0)
+    codes[words] = layout.first_word - np.arange(len(words))
+    return layout, _leftovers(column, words, free_ids), codes.astype(np.int32).take(ids)
+
+
 def _word_order(column: ParsedColumn, ids: Spans, counts: Integers) -> Integers:
     """The cells that go in a dictionary, in the order that should make their codes cheapest."""
     seen = np.flatnonzero(counts)
@@ -81,12 +93,8 @@ def _store_words(column: ParsedColumn, ids: Spans, counts: Integers) -> Stored:
         return ColumnLayout(), _leftovers(column, words, ids), []
     if len(words) == 1 and counts[words[0]] == len(ids):
         return ColumnLayout(words=1), _leftovers(column, words, ids[:0]), []
-    # Stored as FREE less the code: 0 for a free cell, then the words from 1.
-    ranks = np.zeros(len(counts), np.int32)
-    ranks[words] = np.arange(1, len(words) + 1)
-    series = ranks.take(ids)
-    text = _leftovers(column, words, ids[series == 0])
-    return ColumnLayout(words=len(words), coded=True), text, [series]
+    layout, text, codes = _store_codes(column, ids, np.full(len(counts), FREE), words)
+    return layout, text, [FREE - codes]  # counting up from zero suits the models
 
 
 def store_column(column: ParsedColumn, rows: Integers, *, keep_numbers: bool) -> Stored:
@@ -102,16 +110,15 @@ def store_column(column: ParsedColumn, rows: Integers, *, keep_numbers: bool) ->
     if used[-1] < 0 or (few and not keep_numbers):
         return _store_words(column, ids, counts)
     forms = used[used >= 0]
-    layout = ColumnLayout(fit.scale, tuple(fit.forms[form] for form in forms))
+    spellings = tuple(fit.forms[form] for form in forms)
     if not coded:
-        return layout, b"", [fit.values.take(ids)]
-    codes = np.where(fit.codes < 0, FREE, forms.searchsorted(fit.codes)).astype(np.int32)
+        return ColumnLayout(fit.scale, spellings), b"", [fit.values.take(ids)]
     words = np.flatnonzero((fit.codes < 0) & (counts > 1))
     words = words[np.argsort(-counts[words], kind="stable")]
-    codes[words] = FIRST_WORD - np.arange(len(words))
-    series = [codes.take(ids), np.where(fit.codes < 0, 0, fit.values).take(ids)]
-    text = _leftovers(column, words, ids[series[0] == FREE])
-    return layout._replace(words=len(words), coded=True), text, series
+    codes = np.where(fit.codes < 0, FREE, forms.searchsorted(fit.codes))
+    layout, text, by_row = _store_codes(column, ids, codes, words)
+    values = np.where(fit.codes < 0, 0, fit.values).take(ids)
+    return layout._replace(scale=fit.scale, forms=spellings), text, [by_row, values]
 
 
 def print_column(
@@ -128,13 +135,13 @@ def print_column(
         return taken
 
     codes = series[0] if layout.scale is not None else FREE - series[0]
-    known = FREE - layout.words <= codes.min() and codes.max() < len(layout.forms)
+    known = layout.first_word - layout.words < codes.min() and codes.max() < len(layout.forms)
     require(known, "a cell's code is out of range")
-    free = np.flatnonzero(codes == FREE)
+    free = np.flatnonzero((codes == FREE) & layout.has_free)
     taken = layout.words + len(free)
     require(taken <= len(items), "a table lacks some of its text")
     if layout.words:
-        items[: layout.words].take(FIRST_WORD - codes, axis=0, mode="clip", out=spans)
+        items[: layout.words].take(layout.first_word - codes, axis=0, mode="clip", out=spans)
     spans[free] = items[layout.words : taken]
     if layout.scale is not None:
         for code, form in enumerate(layout.forms):

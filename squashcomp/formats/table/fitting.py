@@ -39,6 +39,7 @@ _PROBES = 3  # cells that suggest forms, in each round
 _SAMPLE = 48  # cells that judge the suggestions
 _SCALE_SAMPLE = 2048
 _REFINEMENTS = 6
+_HEADINGS = 3
 _MAX_TIME_FORMS = 400  # tried on one column
 _FAILURES = 2  # searches that may find nothing before the rest of a column is left as text
 _DIGIT = re.compile(rb"\d")
@@ -78,6 +79,11 @@ def _best_form(
     match: Callable[[AnyForm, Integers], Mask],
 ) -> tuple[AnyForm, Mask]:
     """Improve a form on what the cells that it misses suggest, for as long as it prints more."""
+
+    def worth(matched: Mask) -> float:
+        """The first cells count half, since they may be headings that read as numbers."""
+        return float(matched.sum() - matched[: pending.searchsorted(_HEADINGS)].sum() / 2)
+
     matched = match(form, pending)
     for _ in range(_REFINEMENTS):
         if matched.all():
@@ -86,15 +92,16 @@ def _best_form(
         sample = np.concatenate([_some(hits, _SAMPLE), _some(misses, _SAMPLE)])
         # Each sampled cell stands for its share of the hits or of the misses.
         sizes = [min(len(hits), _SAMPLE), min(len(misses), _SAMPLE)]
-        weights = np.repeat([max(len(hits) / _SAMPLE, 1), max(len(misses) / _SAMPLE, 1)], sizes)
-        best, most = form, float(len(hits))
+        weights = np.repeat([max(len(hits) / _SAMPLE, 1.0), max(len(misses) / _SAMPLE, 1.0)], sizes)
+        weights[sample < _HEADINGS] /= 2
+        best, most = form, float(weights[: sizes[0]].sum())
         for rival in dict.fromkeys(propose(_some(misses, _PROBES), form)):
             agreed = match(rival, sample)
             if (score := float(weights[agreed].sum())) > most:
                 best, most = rival, score
                 if agreed.all():
                     break
-        if best == form or (better := match(best, pending)).sum() <= len(hits):
+        if best == form or worth(better := match(best, pending)) <= worth(matched):
             break
         form, matched = best, better
     return form, matched

@@ -32,13 +32,13 @@ MAX_COLUMNS = 4096
 MAX_CELLS_PER_BYTE = 2  # a cell takes a byte or more, but a row may lack half of its cells
 MAX_TIME_FORM_BYTES = 2 * MAX_TIME_BYTES
 
-# A cell's code is the index of its form, or FREE, or FIRST_WORD less the index of its word.
-FREE, FIRST_WORD = -1, -2
+# A cell's code is the index of its form, or FREE, or its column's `first_word` less a word's index.
+FREE = -1
 
 # What a series holds.
 SHAPES, CODES, VALUES, SPACES_BEFORE, SPACES_AFTER = range(5)
 
-_CODED, _HAS_WORDS, _PADDED, _FLAGS = 1, 2, 4, 8
+_CODED, _HAS_WORDS, _PADDED, _HAS_FREE, _FLAGS = 1, 2, 4, 8, 16
 _DIGITS = {
     FIXED: range(-MAX_EXPONENT, MAX_EXPONENT + 1),
     SIGNIFICANT: range(1, MAX_RANKED_DIGITS + 1),
@@ -55,7 +55,13 @@ class ColumnLayout(NamedTuple):
     forms: tuple[Form, ...] = ()
     words: int = 0
     coded: bool = False
+    has_free: bool = False  # whether any code is FREE
+    codes_from: int = 0  # how many columns back one with values has the very same codes
     paddings: tuple[Padding, Padding] = (Padding(), Padding())
+
+    @property
+    def first_word(self) -> int:
+        return FREE - self.has_free
 
 
 class Series(NamedTuple):
@@ -64,7 +70,7 @@ class Series(NamedTuple):
     column: int
     role: int
     dtype: np.dtype[Any]
-    gated: bool = False  # by the series before it
+    gate: int | None = None  # the series of codes that says where it has values
 
 
 @dataclass(frozen=True)
@@ -85,11 +91,16 @@ class Layout:
     def series(self) -> list[Series]:
         small = np.dtype(np.int32)
         found = [Series(0, SHAPES, small)] if self.shape is None else []
+        gates: dict[int, int] = {}
         for index, column in enumerate(self.columns):
-            if column.coded:
+            if column.codes_from:
+                require(index - column.codes_from in gates, "a column shares codes with none")
+                gates[index] = gates[index - column.codes_from]
+            elif column.coded:
+                gates[index] = len(found)
                 found.append(Series(index, CODES, small))
             if column.scale is not None:
-                found.append(Series(index, VALUES, column.scale.dtype, column.coded))
+                found.append(Series(index, VALUES, column.scale.dtype, gates.get(index)))
             for role, padding in zip((SPACES_BEFORE, SPACES_AFTER), column.paddings, strict=True):
                 if padding.fixed_by_row:
                     found.append(Series(index, role, small))
@@ -144,6 +155,7 @@ def _read_form(fields: FieldReader, scale: Scale) -> Form:
 def _write_column(out: FieldWriter, column: ColumnLayout) -> None:
     padded = column.paddings != ColumnLayout().paddings
     flags = _CODED * column.coded | _HAS_WORDS * bool(column.words) | _PADDED * padded
+    flags |= _HAS_FREE * column.has_free
     out.uint(flags + _FLAGS * (0 if column.scale is None else column.scale.kind + 1))
     if column.words:
         out.uint(column.words)
@@ -152,6 +164,7 @@ def _write_column(out: FieldWriter, column: ColumnLayout) -> None:
         if column.scale.kind == SIGNIFICANT:
             out.sint(column.scale.lowest)
         if column.coded:
+            out.uint(column.codes_from)
             out.uint(len(column.forms))
         for form in column.forms:
             _write_form(out, form)
@@ -168,16 +181,17 @@ def _read_column(fields: FieldReader, rows: int) -> ColumnLayout:
     kind, flags = divmod(fields.uint(_FLAGS * (TIME + 2) - 1, "a column's kind"), _FLAGS)
     coded = bool(flags & _CODED)
     words = fields.uint(rows if coded else 1, "a word count") if flags & _HAS_WORDS else 0
-    scale, forms = None, []
+    scale, forms, codes_from = None, [], 0
     if kind:
         digits = fields.sint(16, "a scale")
         require(digits in _DIGITS[kind - 1], "a scale is out of range")
         scale = Scale(
             kind - 1, digits, fields.sint(16, "a scale") if kind - 1 == SIGNIFICANT else 0
         )
+        codes_from = fields.uint(MAX_COLUMNS, "a column number") if coded else 0
         count = fields.uint(MAX_FORMS, "a form count") if coded else 1
         forms = [_read_form(fields, scale) for _ in range(count)]
-    column = ColumnLayout(scale, tuple(forms), words, coded)
+    column = ColumnLayout(scale, tuple(forms), words, coded, bool(flags & _HAS_FREE), codes_from)
     if flags & _PADDED:
         return column._replace(paddings=(_read_padding(fields), _read_padding(fields)))
     return column

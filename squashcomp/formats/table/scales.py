@@ -19,7 +19,9 @@ MAX_RANKED_DIGITS = 16
 
 _DIGIT_BITS = math.log2(10)
 _INT64_DIGITS = math.log10(2**63)
-_TEXT_BITS = 36  # what a cell kept as text costs beyond its digits
+# What a cell kept as text is charged beyond its digits. It takes about 36 bits, but digits that are
+# mostly zero cost the models much less than `_DIGIT_BITS`; this measured smaller on share prices.
+_TEXT_BITS = 300
 _REPEAT_BITS = 32  # each further use of such a cell; high, as it also hides a value from the models
 _GATE_BITS = 100  # the first such cell in a column
 _SWITCH_BITS = 1.5  # a value, lost to prediction on any scale but FIXED

@@ -84,9 +84,14 @@ def split_table(text: bytes, *, integers: bool = False) -> Table:
     gaps, odd = _odd_rows(rows, len(rows.text))
     shape = int(shapes[0]) if shapes[0] < ENDINGS and (shapes == shapes[0]).all() else None
     series: list[NDArray[Any]] = [shapes] if shape is None else []
+    gates: dict[bytes, int] = {}
     columns, leftovers = [], [odd.gather(terminated=False)]
     for index in range(count):
         column, leftover, arrays = store_column(parsed[index], kept, keep_numbers=integers)
+        if column.coded and column.scale is not None:
+            # Columns often have their gaps in the same rows.
+            first = gates.setdefault(arrays[0].tobytes(), index)
+            column, arrays = column._replace(codes_from=index - first), arrays[first != index :]
         if index in padded:
             cells, spaces = padded.pop(index)
             paddings, fixes = _fit_paddings(cells.take(kept), spaces[kept], rows.starts)
@@ -132,7 +137,8 @@ def join_table(table: Table, size: int) -> bytes:
             require(array.min() >= 0 and array.max() < ENDINGS * count, "a row has no cells")
             shapes[:] = array
         elif series.role in (CODES, VALUES):
-            by_column[series.column].append(np.require(array, requirements=("C", "W")))
+            codes = [] if series.gate is None else [table.series[series.gate]]
+            by_column[series.column] = [*codes, np.require(array, requirements=("C", "W"))]
         else:
             paddings[series.column, series.role - SPACES_BEFORE, 2] = len(fixes)
             fixes.append(array)
