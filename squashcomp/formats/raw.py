@@ -22,6 +22,9 @@ PRICED_ITEMS = 2048
 ROW_SEARCH_ITEMS = (1 << 16) - MAX_ROW_ITEMS - 2  # fills an FFT of 2¹⁶ points
 MAX_HEADER_BYTES = 1 << 14
 TAR_MAGIC_AT = 257
+EXECUTABLE_MAGICS = (b"\x7fELF", b"MZ\x90\0", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+# Bytes are numbers only if their sizes and steps say nearly as much as their histogram does.
+SYMBOLS_FROM_BITS = 0.7
 TYPES = {1: ("i1",), 2: ("i2", "f2"), 3: ("i4",), 4: ("i4", "f4"), 8: ("i8", "f8")}  # by size
 # Readings often tie: small numbers look the same in the other byte order, one byte along.
 UNALIGNED_PENALTY = 1.01
@@ -43,13 +46,29 @@ class Reading(NamedTuple):
 
 
 def is_other_format(head: memoryview) -> bool:
-    """Text and tar archives, which need no closer look."""
+    """Text, executables and tar archives, which need no closer look."""
+    if bytes(head[:4]) in EXECUTABLE_MAGICS:
+        return True
     if bytes(head[TAR_MAGIC_AT : TAR_MAGIC_AT + 5]) == b"ustar":
         return True
-    counts = np.bincount(np.frombuffer(head[: MAX_HEADER_BYTES * 4], np.uint8), minlength=256)
+    data = np.frombuffer(head[: 4 * MAX_HEADER_BYTES], np.uint8)
+    for high in (0, 1):  # UTF-16 in either byte order, for the most part ASCII
+        if np.count_nonzero(data[high::2]) < len(data) / 20:
+            return _is_text(data[1 - high :: 2])
+    return _is_text(data)
+
+
+def _is_text(data: NDArray[np.uint8]) -> bool:
+    counts = np.bincount(data, minlength=256)
     spaces = counts[list(b"\t\n\r ")].sum()
     controls = counts[:32].sum() - counts[list(b"\t\n\r\f\x1b")].sum()
     return bool(spaces > counts.sum() / 200 and controls <= spaces / 100)
+
+
+def are_symbols(head: memoryview, near: int) -> bool:
+    """Whether single bytes are opcodes, letters or labels, whose order as numbers means nothing."""
+    data = np.frombuffer(head[near : near + WINDOW_BYTES], np.int8)
+    return _price(data, 1, 1) > SYMBOLS_FROM_BITS + _entropy(np.bincount(data.view(np.uint8)))
 
 
 def busiest_window(head: memoryview) -> int:
@@ -183,9 +202,12 @@ def _are_measurements(floats: NDArray[Any]) -> bool:
 
 def _bits_of_lengths(lengths: NDArray[Any]) -> float:
     """To send each number's bit length, and then its sign and lower bits raw."""
-    shares = np.bincount(lengths) / len(lengths)
-    used = shares[shares > 0]
-    return float(shares @ np.arange(len(shares)) - used @ np.log2(used))
+    return float(lengths.mean()) + _entropy(np.bincount(lengths))
+
+
+def _entropy(counts: NDArray[Any]) -> float:
+    shares = counts[counts > 0] / counts.sum()
+    return float(-shares @ np.log2(shares))
 
 
 def _unwrapped(head: memoryview, layout: Layout, near: int) -> Layout:

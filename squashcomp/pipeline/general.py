@@ -1,6 +1,7 @@
 """Bytes that are not numbers: lzma, or deflate for the few bytes of a header."""
 
 import lzma
+import math
 import zlib
 from typing import Any
 
@@ -27,6 +28,7 @@ HEADER_DICTIONARY = (
 
 SAMPLE_WINDOWS = 4
 WINDOW_BYTES = 1 << 14
+FULL_LZMA_ON_REPEATS, FULL_LZMA_ON_NOISE = 0.6, 0.98  # its size, as a share of the estimate
 NOISE_FROM_BYTES = 1 << 18
 NOISE_SHARE = 0.999
 
@@ -66,6 +68,16 @@ def estimate_lzma(data: Buffer) -> float:
         step = len(data) // SAMPLE_WINDOWS
         sample = b"".join(data[i * step : i * step + WINDOW_BYTES] for i in range(SAMPLE_WINDOWS))
     return len(_lzma(sample, 1)) * len(data) / len(sample)
+
+
+def lzma_floor(data: Buffer) -> float:
+    """A size that lzma is unlikely to get under on binary data.
+
+    The more the quick setting finds, the more the full one adds to it.
+    """
+    estimate = estimate_lzma(data)
+    share = math.sqrt(min(1.0, estimate / len(data)))
+    return estimate * (FULL_LZMA_ON_REPEATS + (FULL_LZMA_ON_NOISE - FULL_LZMA_ON_REPEATS) * share)
 
 
 def _lzma(data: Buffer, preset: int) -> bytes:

@@ -19,7 +19,7 @@ from squashcomp.container.parts import Part
 from squashcomp.container.stream import Blame
 from squashcomp.errors import require
 from squashcomp.formats.samples import to_array, to_bytes
-from squashcomp.pipeline.general import decode_bytes, encode_bytes, estimate_lzma
+from squashcomp.pipeline.general import decode_bytes, encode_bytes, estimate_lzma, lzma_floor
 from squashcomp.pipeline.geometry import from_series, series_shape, to_series
 from squashcomp.pipeline.options import Options
 from squashcomp.pipeline.segments import Segment
@@ -29,10 +29,8 @@ MAX_VALUES_FOR_CODES = 10_000  # level max tries the five codes on blocks up to 
 # shows the code's real length while noise grows by at most 0.1% + 64 bytes.
 CODE_SLACK_BYTES = 32
 CODE_SLACK_SHARE = 1 / 2048
-# lzma is run in full where a guess about the content gave more than this share of its estimate.
-# On a whole table lzma does up to a third better than on a sample; on numbers it gains little.
+# lzma is run in full where a table takes more than this share of lzma's estimated size.
 TABLE_DOUBT = 0.6
-NUMBERS_DOUBT = 0.95
 
 
 class StoredBlockWarning(UserWarning):
@@ -112,13 +110,12 @@ def as_series(block: NDArray[Any], grid: Grid) -> tuple[NDArray[Any], Grid]:
 
 
 def _lzma_may_win(segment: Segment, piece: Piece) -> bool:
-    estimate = estimate_lzma(segment.data)
     if not segment.is_table:
-        return len(piece.payload) > NUMBERS_DOUBT * estimate
+        return len(piece.payload) > lzma_floor(segment.data)
     # A sample cannot show rows that repeat far apart, which lzma gets almost free.
     lines = bytes(segment.data).splitlines(keepends=True)
     distinct = sum(map(len, set(lines))) / len(segment.data)
-    return len(piece.payload) > TABLE_DOUBT * estimate * distinct
+    return len(piece.payload) > TABLE_DOUBT * estimate_lzma(segment.data) * distinct
 
 
 def _decode_piece(piece: Piece) -> Buffer:

@@ -4,7 +4,7 @@ from squashcomp.container.layout import Grid, Kind, Layout
 from squashcomp.container.source import Source
 from squashcomp.formats import npy, raw, wav
 from squashcomp.formats.table import looks_like_table
-from squashcomp.pipeline.general import LZMA_BLOCK_BYTES, estimate_lzma
+from squashcomp.pipeline.general import LZMA_BLOCK_BYTES, encode_bytes, lzma_floor
 from squashcomp.pipeline.geometry import can_cut
 from squashcomp.pipeline.options import Options
 
@@ -48,6 +48,9 @@ def _guess_raw(source: Source, channels: int | None) -> Layout | None:
     layout = _shortest(head, layouts, near)
     if channels is None:
         layout = _choose_channels(head, layout, near)
+        assert layout.grid is not None
+        if layout.grid.row_bytes == 1 and raw.are_symbols(head, near):
+            return None
         if not _beats_lzma(head, layout, near):
             return None
     return raw.skip_header(head, layout, is_whole_file=len(head) < LZMA_BLOCK_BYTES)
@@ -79,7 +82,10 @@ def _beats_lzma(head: memoryview, layout: Layout, near: int) -> bool:
         ]
     ours = sum(_coded_ratio(head, layout, place, size) for place in places)
     samples = [head[place : place + size] for place in places]
-    return ours < LZMA_MARGIN * sum(estimate_lzma(sample) / len(sample) for sample in samples)
+    if ours < sum(lzma_floor(sample) / len(sample) for sample in samples):
+        return True
+    theirs = sum(len(encode_bytes(sample).payload) / len(sample) for sample in samples)
+    return ours < LZMA_MARGIN * theirs
 
 
 def _trial_bytes(layout: Layout) -> int:

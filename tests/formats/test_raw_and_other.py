@@ -1,5 +1,6 @@
 import io
 import lzma
+import marshal
 import tarfile
 import zlib
 from pathlib import Path
@@ -39,7 +40,16 @@ def found(data, **options):
     ("dtype", "channels"),
     [
         *[("<i2", channels) for channels in (1, 2, 3, 64, 385, 1200)],
-        *[("u1", 4), (">u2", 8), (">i4", 21), ("<i8", 5), ("<f4", 1), (">f4", 16), ("<f8", 3)],
+        *[
+            ("u1", 1),
+            ("u1", 4),
+            (">u2", 8),
+            (">i4", 21),
+            ("<i8", 5),
+            ("<f4", 1),
+            (">f4", 16),
+            ("<f8", 3),
+        ],
     ],
 )
 def test_type_and_row_length_are_found(dtype, channels):
@@ -52,6 +62,12 @@ def test_also_behind_a_header(dtype):
     array = recording(dtype, 6)
     assert found(HEADER + array.tobytes()) == (array.dtype, (6,), len(HEADER))
     assert len(make.round_trip(HEADER + array.tobytes())) < 1.01 * len(make.pack(array))
+
+
+@pytest.mark.parametrize("mean", [0.3, 5, 50])
+def test_counts_in_single_bytes_are_numbers(mean):
+    counts = np.random.default_rng(0).poisson(mean, 50_000).astype("u1")
+    assert found(counts.tobytes()) == ("u1", (), 0)
 
 
 def test_24_bit_samples_are_found():
@@ -89,6 +105,8 @@ OTHERS = {
     "utf-16": lambda: make.prose_bytes(30_000).decode().encode("utf-16"),
     "source": lambda: Path(tarfile.__file__).read_bytes(),
     "executable": lambda: Path(np.random.mtrand.__file__).read_bytes()[:400_000],
+    "machine code": lambda: Path(np.random.mtrand.__file__).read_bytes()[100_000:300_000],
+    "bytecode": lambda: marshal.dumps(compile(Path(tarfile.__file__).read_text(), "", "exec")),
     "tar": archive,
     "compressed": lambda: zlib.compress(make.prose_bytes(200_000)),
 }
