@@ -140,15 +140,21 @@ def _series(a: float, start: float, growth: float) -> float:
     return total
 
 
+@inline
+def _steed_step(numerator: float, denominator: float, d: float, term: float) -> tuple[float, float]:
+    """Steed's method: a continued fraction's next level, as the term that it adds to the sum."""
+    d = 1 / (denominator + numerator * d)
+    return d, term * (denominator * d - 1)
+
+
 @helper
 def _gamma_fraction(a: float, x: float) -> float:
-    """Legendre's continued fraction for the upper tail, summed by Steed's method."""
+    """Legendre's continued fraction for the upper tail."""
     denominator = x - a + 1
     total = term = d = 1 / denominator
     for n in range(1, _MAX_TERMS):
         denominator += 2
-        d = 1 / (denominator + n * (a - n) * d)
-        term *= denominator * d - 1
+        d, term = _steed_step(n * (a - n), denominator, d, term)
         total += term
         if not abs(term) > _TOLERANCE * total:
             break
@@ -164,8 +170,8 @@ def _beta_fraction(a: float, b: float, x: float, y: float) -> float:
         scale = x / (a + (2 * n - 1))
         pair = n * (b - n) * scale
         denominator = n + pair + (a + n) * (lead + n * (1 + y)) / (a + (2 * n + 1))
-        d = 1 / (denominator + (a + (n - 1)) * (a + b + (n - 1)) * pair * scale * d)
-        term *= denominator * d - 1
+        numerator = (a + (n - 1)) * (a + b + (n - 1)) * pair * scale
+        d, term = _steed_step(numerator, denominator, d, term)
         total += term
         if not abs(term) > _TOLERANCE * total:
             break
