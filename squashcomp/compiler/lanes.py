@@ -124,6 +124,21 @@ def repeat(typing: Any, value: Any, count: Any) -> Any:
 
 
 @primitive
+def singles(typing: Any, numbers: Any) -> Any:
+    """A tuple of numbers as float32 lanes."""
+    kind = LanesType(types.float32, len(numbers))
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = context.get_value_type(kind)(ir.Undefined)
+        for at, source in enumerate(numbers):
+            number = context.cast(builder, builder.extract_value(args[0], at), source, kind.dtype)
+            vector = builder.insert_element(vector, number, _INDEX(at))
+        return vector
+
+    return kind(numbers), lower
+
+
+@primitive
 def lane(typing: Any, lanes: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.extract_element(*args)

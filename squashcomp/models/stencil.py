@@ -16,26 +16,31 @@ MAX_REACH = 64  # columns back, unless there is a period
 NO_WINDOWS = np.zeros((0, 2), np.int64)
 
 
-def _own(count: int, skip: int = 0) -> list[tuple[int, int]]:
+def own_windows(count: int, skip: int = 0) -> list[tuple[int, int]]:
     return [(0, NEAREST_WINDOW - WINDOW * window) for window in range(skip, count)]
+
+
+def reach_of(windows: Ints) -> int:
+    """How many columns back they read."""
+    return -int(windows[:, 1].min(initial=NEAREST_WINDOW))
 
 
 def candidate_windows(geometry: Geometry) -> Ints:
     """Windows that may help, the likeliest first. The first two also measure local activity."""
     slots = geometry.lags.shape[1]
     if geometry.picture and len(geometry.shape) == 2:
-        windows = [*_own(1), (1, -1), (1, -5), (2, -2), (3, -2), (1, 3), (2, 2), (2, -6)]
-        windows += [(4, -2), (3, 2), (3, -6), *_own(4, 1)]
+        windows = [*own_windows(1), (1, -1), (1, -5), (2, -2), (3, -2), (1, 3), (2, 2), (2, -6)]
+        windows += [(4, -2), (3, 2), (3, -6), *own_windows(4, 1)]
     elif geometry.picture:
-        windows = [*_own(1), (1, -1), (3, -2), (2, -2), (4, -1), (5, -1), (1, -5)]
+        windows = [*own_windows(1), (1, -1), (3, -2), (2, -2), (4, -1), (5, -1), (1, -5)]
         windows += [(slot, -1) for slot in range(6, slots + 1)] + [(1, 3), (3, 2), (2, 2)]
     else:
-        windows = _own(2)
+        windows = own_windows(2)
         if geometry.period > 2 * WINDOW + 2:
             windows += [(0, -geometry.period - 2)]
         windows += [(slot, shift) for slot in range(1, slots + 1) for shift in (-2, -6)]
-        windows += [(slot, 2) for slot in range(1, min(slots, 2) + 1)] + _own(4, 2)
-        windows += [(1, -10), (1, 6), (1, -14)][: 3 * slots] + _own(8, 4)
+        windows += [(slot, 2) for slot in range(1, min(slots, 2) + 1)] + own_windows(4, 2)
+        windows += [(1, -10), (1, 6), (1, -14)][: 3 * slots] + own_windows(8, 4)
     return np.array(windows, np.int64)
 
 

@@ -43,7 +43,7 @@ _FINDERS: dict[str, tuple[Finder, ...]] = {
 _FOR_SHORT_PLANES = {split_wild, split_exact_step, split_widened, split_scaled}
 _FOR_PROBES = {*_FOR_SHORT_PLANES, split_sparse, split_runs, split_difference}
 _NOT_FAST = {split_recurring, split_by_frequency}
-_NOT_MAX = eval(__import__("os").environ.get("NM","{split_runs}"))
+_NOT_MAX = {split_runs}
 _REPEATABLE = {split_wild, split_exact_step, split_difference, split_widened}
 
 _SHORT = 48  # values

@@ -7,14 +7,14 @@ import numpy as np
 
 from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.errors import require
-from squashcomp.models.canvas import NEAREST_WINDOW, span_count
+from squashcomp.models.canvas import span_count
 from squashcomp.models.frame import Floats, Ints, Singles
 from squashcomp.models.gamma_code import code_list
 from squashcomp.models.geometry import Geometry
 from squashcomp.models.linear.predictor import cell_layout, tap_count
 from squashcomp.models.linear.spread import FAST, LATEST, MAX_COLUMN_MEMORY, MEDIUM, ROW, SLOW, TERMS, rows_in_use
 from squashcomp.models.linear.tokens import MAX_MEMORY, Fold
-from squashcomp.models.stencil import read_windows, write_windows
+from squashcomp.models.stencil import reach_of, read_windows, write_windows
 from squashcomp.rangecoder.compiled import Stream
 
 MIN_CELL_SPANS = 8
@@ -72,7 +72,7 @@ class Style:
 
     @property
     def reach(self) -> int:
-        return -int(self.windows[:, 1].min(initial=NEAREST_WINDOW))
+        return reach_of(self.windows)
 
     @property
     def slots(self) -> int:

@@ -12,7 +12,8 @@ from squashcomp.compiler.jit import inline
 from squashcomp.compiler.machine import either, float_bits, get
 from squashcomp.models.frame import Floats
 
-_LOG_UNIT = 2.0**-21  # four for each doubling
+_PER_DOUBLING = 4
+_LOG_UNIT = _PER_DOUBLING / 2**23
 _BITS_OF_ONE = 127 << 23
 
 
@@ -21,6 +22,17 @@ class Axis(NamedTuple):
     origin: int  # the one whose number is zero
     logarithmic: bool
     levels: Floats  # for every integer, or empty
+    lowest: float  # bounds of the numbers
+    highest: float
+
+
+def make_axis(count: int, origin: int, logarithmic: bool, levels: Floats | None) -> Axis:
+    if levels is not None:
+        levels = levels - levels[origin]
+        return Axis(count, origin, False, levels, float(levels[0]), float(levels[-1]))
+    sides = origin, count - 1 - origin
+    below, above = (_PER_DOUBLING * side.bit_length() if logarithmic else side for side in sides)
+    return Axis(count, origin, logarithmic, np.zeros(0), -float(below), float(above))
 
 
 @inline

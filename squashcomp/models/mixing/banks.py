@@ -1,8 +1,9 @@
 """Weighted least squares that is refitted as the values arrive.
 
 A bank holds one regression for each key (a single key, a strip of columns, or a level of activity)
-and forgets at its own rate. The first bank remembers longest. The others predict what it gets
-wrong, and a ridge draws them towards leaving it alone.
+and forgets at its own rate. The first bank remembers longest. The next two predict what it gets
+wrong, and a ridge draws them towards leaving it alone. The last is small and stands by itself, so
+it is the first to recover from a change.
 """
 
 from typing import NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 
 from squashcomp.compiler.jit import helper, inline
 from squashcomp.compiler.lanes import load, repeat, store, total
-from squashcomp.compiler.machine import get, put
+from squashcomp.compiler.machine import bit_length, get, put
 from squashcomp.models.frame import Floats, Ints
 from squashcomp.models.gram import BLOCK, add_samples, blend, factorise, padded_size, solve
 
@@ -19,6 +20,9 @@ BATCH = 16  # samples that are added together
 BANKS = 4
 SINGLE, BY_STRIP, BY_ACTIVITY = range(3)
 ACTIVITIES = 32
+
+_SAMPLES_KEPT = 2.0
+_SOLUTIONS_PER_DOUBLING = 4  # log2, plus one
 
 
 class BankPlan(NamedTuple):
@@ -83,7 +87,8 @@ def _absorb_batch(bank: Bank, key: int) -> None:
     plan, gram, batches = bank.plan, bank.grams[key], bank.counts[key] // BATCH
     add_samples(gram, bank.batches[key], BATCH)
     # Early on, each batch changes the answer, so solutions come at ever longer intervals.
-    if batches & (1 << plan.period) - 1 == 0 or (batches < 4 << plan.period and batches & batches >> 2 == 0 and batches & batches >> 3 == 0):
+    period = min(plan.period, max(bit_length(batches) - _SOLUTIONS_PER_DOUBLING, 0))
+    if batches & (1 << period) - 1 == 0:
         factorise(gram, plan.taps, float(1 << plan.ridge) / 16, bank.factor)
         solve(bank.factor, plan.taps, bank.weights[key])
     if batches & (1 << plan.period) - 1 == 0:
@@ -95,5 +100,6 @@ def forget(bank: Bank) -> None:
     """For a new channel, which is only somewhat like the last."""
     for key in range(len(bank.counts)):
         if bank.counts[key] >= BATCH:
-            blend(bank.grams[key], 1.0 / min(bank.counts[key] // BATCH, 1 << bank.plan.memory), bank.grams[key], 0.0)
+            remembered = min(bank.counts[key], BATCH << bank.plan.memory)
+            blend(bank.grams[key], _SAMPLES_KEPT / remembered, bank.grams[key], 0.0)
         bank.counts[key] &= BATCH - 1

@@ -6,28 +6,28 @@ import numpy as np
 
 from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.errors import require
-from squashcomp.models.canvas import NEAREST_WINDOW, WINDOW, blank_canvas
+from squashcomp.models.canvas import WINDOW, Canvas, blank_canvas
 from squashcomp.models.frame import Frame, Ints, Plane
 from squashcomp.models.geometry import MAX_SLOTS, Geometry
-from squashcomp.models.mixing.axis import Axis
+from squashcomp.models.mixing.axis import Axis, make_axis
 from squashcomp.models.mixing.banks import fresh_bank
+from squashcomp.models.mixing.context_sets import CONTEXTS, Kind
 from squashcomp.models.mixing.contexts import fresh_contexts
-from squashcomp.models.mixing.counters import MAX_TABLE_BITS, MIN_TABLE_BITS
-from squashcomp.models.mixing.filters import STRIDE, fresh_filter
-from squashcomp.models.mixing.forecast import FIRST_WINDOW, Forecaster, scratch
+from squashcomp.models.mixing.filters import fresh_filter
+from squashcomp.models.mixing.forecast import Forecaster
 from squashcomp.models.mixing.loop import code_plane
 from squashcomp.models.mixing.mixer import fresh_mixer
 from squashcomp.models.mixing.network import fresh_network
 from squashcomp.models.mixing.numerics import LANES
-from squashcomp.models.mixing.presets import CONTEXTS, Kind, bank_plans, T
-from squashcomp.models.mixing.questions import EXACT, MAX_COUNT
+from squashcomp.models.mixing.questions import MAX_COUNT
+from squashcomp.models.mixing.regression import FIRST_WINDOW, fresh_regression
+from squashcomp.models.mixing.senses import fresh_senses
+from squashcomp.models.mixing.settings import RATE_UNIT, Settings, read_settings, write_settings
 from squashcomp.models.payload import Payload, open_payload
-from squashcomp.models.stencil import read_windows, write_windows
+from squashcomp.models.stencil import reach_of, read_windows, write_windows
 from squashcomp.rangecoder.compiled import Stream, is_full, writing_stream
 
-_MAX_STRIPS = 256
-_MIN_STRIP_SHIFT = 5
-_HALVINGS = 2
+_MAX_STRIPS, _MIN_STRIP_SHIFT = 256, 5
 _WORDS_EACH, _RAW_BYTES_EACH = 3, 9
 
 
@@ -36,80 +36,73 @@ class Recipe:
     lowest: int
     count: int  # of integers from the lowest to the highest
     origin: int  # from the lowest
+    logarithmic: bool  # for counts and categories, whose questions always start from the origin
     windows: Ints
-    logarithmic: bool = False  # for counts and categories: questions start from the origin
-    exact: bool = False  # model even the last bits
-    light: bool = False  # one bank, eight contexts and no network
-    filter_size: int = 0  # 0, or the long filter has STRIDE × 2**this taps
+    settings: Settings
 
     def write(self, out: FieldWriter, stream: Stream) -> None:
         out.sint(self.lowest)
         out.uint(self.count - 1)
-        out.uint(self.origin)
-        out.uint(self.logarithmic | self.exact << 1 | self.light << 2 | self.filter_size << 3)
+        out.uint(2 * self.origin + self.logarithmic)
         write_windows(out, stream, self.windows)
+        write_settings(out, self.settings)
 
     @classmethod
     def read(cls, fields: FieldReader, stream: Stream, geometry: Geometry) -> "Recipe":
         lowest, count = fields.sint(), fields.uint(MAX_COUNT - 1, "a plane's range") + 1
-        origin, flags = fields.uint(count - 1, "an origin"), fields.uint(63, "a mixture's options")
+        origin, logarithmic = divmod(fields.uint(2 * count - 1, "an origin"), 2)
         windows = read_windows(fields, stream, geometry)
-        return cls(lowest, count, origin, windows, *(bool(flags & 1 << bit) for bit in range(3)), flags >> 3)
+        return cls(lowest, count, origin, bool(logarithmic), windows, read_settings(fields))
 
 
-def _axis(recipe: Recipe, frame: Frame) -> tuple[Axis, float, float]:
-    """The axis, and bounds on its numbers."""
-    levels, below, above = np.zeros(0), float(recipe.origin), float(recipe.count - 1 - recipe.origin)
-    if recipe.logarithmic:
-        below, above = (4.0 * int(side).bit_length() for side in (below, above))
-    elif frame.levels is not None:
-        require(0 <= recipe.lowest <= len(frame.levels) - recipe.count, "a rank is out of range")
-        levels = frame.levels[recipe.lowest :][: recipe.count]
-        levels = levels - levels[recipe.origin]
-        below, above = -levels[0], levels[-1]
-    return Axis(recipe.count, recipe.origin, recipe.logarithmic, levels), -float(below), float(above)
+def _axis(recipe: Recipe, frame: Frame) -> Axis:
+    levels = None if recipe.logarithmic else frame.levels
+    if levels is not None:
+        require(0 <= recipe.lowest <= len(levels) - recipe.count, "a rank is out of range")
+        levels = levels[recipe.lowest :][: recipe.count]
+    return make_axis(recipe.count, recipe.origin, recipe.logarithmic, levels)
+
+
+def _forecaster(canvas: Canvas, geometry: Geometry, recipe: Recipe, axis: Axis) -> Forecaster:
+    settings, taps = recipe.settings, FIRST_WINDOW + WINDOW * len(recipe.windows)
+    strip_shift = max((geometry.width // _MAX_STRIPS).bit_length(), _MIN_STRIP_SHIFT)
+    strips = (geometry.width >> strip_shift) + 1
+    banks = [fresh_bank(plan._replace(taps=min(plan.taps, taps)), strips) for plan in settings.banks]
+    filters = [
+        fresh_filter(1 << size if size else 0, rate * RATE_UNIT)
+        for size, rate in ((settings.long_filter, settings.long_rate), (settings.short_filter, settings.short_rate))
+    ]
+    return Forecaster(
+        fresh_regression(recipe.windows, banks, filters, axis),
+        fresh_senses(canvas, geometry.picture, recipe.logarithmic),
+        fresh_network(settings.network_rate * RATE_UNIT),
+        np.ones(2 * LANES, np.float32),
+        strip_shift,
+        geometry.period,
+    )
 
 
 def _run(stream: Stream, integers: Ints, frame: Frame, geometry: Geometry, recipe: Recipe) -> None:
-    kind = Kind.PICTURE if geometry.picture else Kind.COLUMN if frame.contexts else Kind.SERIES
-    reach = max(-int(recipe.windows[:, 1].min(initial=NEAREST_WINDOW)), geometry.period + LANES)
+    settings, axis = recipe.settings, _axis(recipe, frame)
+    reach = max(reach_of(recipe.windows), geometry.period + LANES)
     firsts = np.zeros(0 if geometry.picture else geometry.rows, np.int64)
     canvas = blank_canvas(integers, frame, geometry, 0, reach, firsts)
-    axis, lowest, highest = _axis(recipe, frame)
-    taps = FIRST_WINDOW + WINDOW * len(recipe.windows)
-    strip_shift = max((geometry.width // _MAX_STRIPS).bit_length(), T.get('strip',_MIN_STRIP_SHIFT))
-    strips = (geometry.width >> strip_shift) + 1
-    filtered = recipe.filter_size > 0
-    forecaster = Forecaster(
-        windows=recipe.windows,
-        offsets=np.zeros(len(recipe.windows), np.int64),
-        banks=tuple(fresh_bank(plan, strips) for plan in bank_plans(kind, taps, recipe.light)),
-        long_filter=fresh_filter(filtered * STRIDE << recipe.filter_size, T.get('f1',0.004)),
-        short_filter=fresh_filter(filtered * T.get('f2n',128), T.get('f2',0.002)),
-        network=fresh_network(0.0 if recipe.light else T.get('nn',0.002)),
-        strip_shift=strip_shift,
-        column_memory=7 if recipe.logarithmic else T.get('cm',5),
-        near_share=0.5 if geometry.picture else 0.0,
-        lowest=lowest,
-        highest=highest,
-        **scratch(taps, canvas),
-    )
-    chosen = CONTEXTS[kind][: LANES if recipe.light or T.get('c8') else None]
-    contexts = fresh_contexts(chosen, frame.contexts, frame.count)
-    table_bits = min(max((frame.count * len(chosen)).bit_length(), MIN_TABLE_BITS), MAX_TABLE_BITS)
-    mixer = fresh_mixer(len(chosen), table_bits, T.get('mr',0.03))
-    halvings = EXACT if recipe.exact or recipe.logarithmic else T.get('h',_HALVINGS)
-    code_plane(stream, canvas, axis, forecaster, contexts, mixer, geometry.period, halvings)
+    kind = Kind.PICTURE if geometry.picture else Kind.COLUMN if frame.contexts else Kind.SERIES
+    contexts = fresh_contexts(CONTEXTS[kind][: settings.contexts], frame.contexts, frame.count)
+    mixer = fresh_mixer(settings.contexts, frame.count, settings.mixer_rate * RATE_UNIT)
+    forecaster = _forecaster(canvas, geometry, recipe, axis)
+    code_plane(stream, canvas, axis, forecaster, contexts, mixer, settings.halvings)
 
 
 def encode(plane: Plane, geometry: Geometry, recipe: Recipe) -> bytes | None:
     """None if the mixture does so badly that its output does not fit."""
     numbers = plane.frame.size + MAX_SLOTS * geometry.rows + 256
     payload = Payload(writing_stream(_WORDS_EACH * numbers, _RAW_BYTES_EACH * numbers))
-    geometry.write(payload.header, payload.stream)
-    recipe.write(payload.header, payload.stream)
+    for parameters in geometry, recipe:
+        parameters.write(payload.header, payload.stream)
     payload.end_parameters()
-    _run(payload.stream, geometry.arrange(plane.values) - recipe.lowest, plane.frame, geometry, recipe)
+    integers = geometry.arrange(plane.values) - recipe.lowest
+    _run(payload.stream, integers, plane.frame, geometry, recipe)
     return None if is_full(payload.stream) else payload.getvalue()
 
 

@@ -11,6 +11,8 @@ from squashcomp.compiler.lanes import Lanes, absolute, at_least, load, repeat, s
 from squashcomp.models.frame import Singles
 from squashcomp.models.mixing.numerics import LANES, limited
 
+BIAS_LANE = 4  # holds no expert: the mixer puts the network's bias there
+
 Cdf = tuple[Lanes, Lanes]
 
 _DEGREES = np.array([6, 2, 4, 4, 6, 2, 2, 4], np.float32)

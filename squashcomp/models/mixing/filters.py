@@ -1,4 +1,4 @@
-"""A long normalised-LMS filter on past errors, which picks up tones too fine for least squares."""
+"""A normalised-LMS filter on past errors. A long one picks up tones too fine for least squares."""
 
 from typing import NamedTuple
 
@@ -6,32 +6,33 @@ import numpy as np
 
 from squashcomp.compiler.jit import inline
 from squashcomp.compiler.lanes import load, repeat, store, total
-from squashcomp.compiler.machine import get, put
+from squashcomp.compiler.machine import clamp, get, put
 from squashcomp.models.frame import Floats, Singles
 
 STRIDE = 32
 
+_LEAST_ENERGY = 0.1  # for each tap
+
 
 class Filter(NamedTuple):
-    weights: Singles  # a multiple of STRIDE, or none
+    weights: Singles  # STRIDE times a power of two, or none
     history: Singles  # kept twice over, so that the latest inputs are always contiguous
-    state: Floats  # the history's energy, and the step still to be taken
+    output: Floats  # the next prediction, and the history's energy
     rate: float
 
 
 def fresh_filter(taps: int, rate: float) -> Filter:
-    weights, history = np.zeros(taps, np.float32), np.zeros(2 * taps + 1, np.float32)
-    return Filter(weights, history, np.zeros(2), rate)
+    return Filter(np.zeros(taps, np.float32), np.zeros(2 * taps, np.float32), np.zeros(2), rate)
 
 
 @inline
-def advance(filter: Filter, clock: int, value: float, error: float) -> float:
-    """Learn from the error in predicting `value`, and predict the next. `clock` counts calls."""
-    weights, history, taps = filter.weights, filter.history, len(filter.weights)
+def advance(stage: Filter, clock: int, value: float, limit: float) -> float:
+    """Learn `value`, and predict the next. Returns what was left of it. `clock` counts calls."""
+    weights, history, taps = stage.weights, stage.history, len(stage.weights)
     if taps == 0:
-        return 0.0
-    start, energy = clock & taps - 1, get(filter.state, 0)
-    step = np.float32(filter.rate * error / (energy + 0.1 * taps))
+        return value
+    start, energy, error = clock & taps - 1, get(stage.output, 1), value - get(stage.output, 0)
+    step = np.float32(stage.rate * error / (energy + _LEAST_ENERGY * taps))
     put(history, start + taps, value)
     sums = repeat(np.float32(0), STRIDE)
     for tap in range(0, taps, STRIDE):
@@ -39,5 +40,6 @@ def advance(filter: Filter, clock: int, value: float, error: float) -> float:
         store(weights, tap, updated)
         sums = sums + updated * load(history, start + tap + 1, STRIDE)
     put(history, start, value)
-    put(filter.state, 0, energy + (value * value - energy / taps))
-    return float(total(sums))
+    put(stage.output, 0, clamp(float(total(sums)), -limit, limit))
+    put(stage.output, 1, energy + (value * value - energy / taps) + 1e-9)
+    return float(error)

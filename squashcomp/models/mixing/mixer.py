@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import inline
-from squashcomp.compiler.lanes import Lanes, lane, load, repeat, store, total, with_lane
+from squashcomp.compiler.lanes import Lanes, lane, load, repeat, singles, store, total, with_lane
 from squashcomp.models.frame import Singles
 from squashcomp.models.mixing import counters, network
 from squashcomp.models.mixing.contexts import CANDIDATES, Contexts, Keyed
+from squashcomp.models.mixing.experts import BIAS_LANE
 from squashcomp.models.mixing.network import NODES, Network
 from squashcomp.models.mixing.numerics import LANES, chance, inverse_root, limited
 from squashcomp.rangecoder.compiled import TOTAL, Coder, code_bit
@@ -22,7 +23,7 @@ SITUATIONS = 4 * 3**CANDIDATES
 
 _SETS = 1 + NODES + SITUATIONS
 _MAX_LOGIT = 20.0
-_KEEP = 1 - 1 / 8192  # of the squared gradients, so that the rates stop falling
+_KEEP = 1 - 1 / 65536  # of the squared gradients, so that the rates stop falling
 _SURE = 2.0**-11  # an error below this teaches too little to be worth the time
 
 
@@ -36,7 +37,7 @@ class Mixer(NamedTuple):
     rate: float
 
 
-def fresh_mixer(contexts: int, table_bits: int, rate: float) -> Mixer:
+def fresh_mixer(contexts: int, values: int, rate: float) -> Mixer:
     inputs = LANES + counters.INPUTS_EACH * contexts
     weights = np.zeros((_SETS, inputs), np.float32)
     weights[0, 0] = 1
@@ -45,7 +46,7 @@ def fresh_mixer(contexts: int, table_bits: int, rate: float) -> Mixer:
         weights,
         np.full_like(weights, 2.0),
         np.zeros(inputs, np.float32),
-        counters.fresh_table(table_bits),
+        counters.fresh_table(values * contexts),
         np.zeros(5 * contexts, np.float32),
         np.zeros(2 * contexts, np.int32),
         rate,
@@ -115,10 +116,10 @@ def decide(
     coder: Coder, mixer: Mixer, contexts: Contexts, net: Network, question: Question, answer: bool
 ) -> tuple[Coder, bool]:
     inputs, weights, odds = mixer.inputs, mixer.weights, limited(question.odds, 16.0)
-    base = lane(odds, 0)
-    if net.rate > 0:
-        base += network.read_head(net, question.node)
-    store(inputs, 0, with_lane(limited(odds - lane(odds, 0), 6.0), 0, base))
+    bias = network.read_head(net, question.node) if net.rate > 0 else np.float32(0)
+    base = lane(odds, 0) + bias
+    # The experts mostly agree, so only how each differs from the first is news.
+    store(inputs, 0, with_lane(with_lane(limited(odds - lane(odds, 0), 6.0), 0, base), BIAS_LANE, bias))
     _consult_counters(mixer, contexts, question, base)
 
     sides = question.sides
@@ -128,7 +129,7 @@ def decide(
     for at in range(0, len(inputs), LANES):
         summed = load(weights, at, LANES) + load(weights, by_node + at, LANES)
         sums = sums + (summed + load(weights, by_situation + at, LANES)) * load(inputs, at, LANES)
-    chances = chance(limited(with_lane(repeat(total(sums), 4), 1, base), _MAX_LOGIT))
+    chances = chance(limited(singles((total(sums), base)), _MAX_LOGIT))
     ones = min(max(np.int64(lane(chances, 0) * np.float32(TOTAL)), 16), TOTAL - 16)
     coder, answer = code_bit(coder, ones, answer)
 

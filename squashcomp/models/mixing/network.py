@@ -26,7 +26,7 @@ _HEAD = _SECOND + HIDDEN * HIDDEN
 _WEIGHTS = _HEAD + HEADS * HIDDEN
 _LEAK = 1 / 16
 _AVERAGING = 1 / 256
-_WARM_BATCHES = 2048  # after which the rate has halved
+_WARM_BATCHES = 1024  # after which the rate has halved
 
 
 class Network(NamedTuple):

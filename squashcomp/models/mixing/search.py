@@ -1,32 +1,64 @@
 """The encoder's choice of a recipe for the strong engine, from what the quick one found."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from squashcomp.models.effort import Effort
-from squashcomp.models.frame import Plane
+from squashcomp.models.frame import Ints, Plane
 from squashcomp.models.geometry import Geometry
 from squashcomp.models.linear.recipe import Style
 from squashcomp.models.mixing import codec
 from squashcomp.models.mixing.codec import Recipe
-from squashcomp.models.mixing.presets import T
 from squashcomp.models.mixing.questions import MAX_COUNT
-from squashcomp.models.stencil import candidate_windows
+from squashcomp.models.mixing.settings import PRESETS, Preset, Settings
+from squashcomp.models.stencil import candidate_windows, own_windows
+
+_MOST_WINDOWS, _MOST_LIGHT_WINDOWS = 16, 4
+_VALUES_PER_WINDOW = 300  # that a channel needs, to learn four more weights
+_LONG_ROW = 20_000  # values, which a long filter needs to converge
+_FEW_INTEGERS = 1 << 13  # among which every single one can have odds of its own
+_SPARSE_BITS = 0.8  # for each value; below this the network's noise costs more than it finds
+_HALVINGS = 2
 
 
-def encode(plane: Plane, geometry: Geometry, style: Style, effort: Effort, to_beat: int) -> bytes | None:
+def _windows(geometry: Geometry, style: Style, light: bool) -> Ints:
+    """Those that the quick engine found useful, and then the likeliest others."""
+    candidates = [*candidate_windows(geometry).tolist(), *([] if geometry.picture else own_windows(12, 8))]
+    useful = style.windows.tolist()
+    ranked = useful + [window for window in candidates if list(window) not in useful]
+    if light:
+        count = min(max(len(useful), 2 + 2 * bool(geometry.given)), _MOST_LIGHT_WINDOWS + 2 * bool(geometry.given))
+    else:
+        length = geometry.width * (geometry.rows if geometry.picture else 1)
+        count = min(max(len(useful) + 4, 6), _MOST_WINDOWS, max(length // _VALUES_PER_WINDOW, 4), len(ranked))
+    return np.array(ranked[: count - count % 2], np.int64)
+
+
+def _settings(plane: Plane, geometry: Geometry, counts: bool, quick_bytes: int) -> Settings:
+    if counts:
+        sparse = 8 * quick_bytes < _SPARSE_BITS * plane.frame.count
+        return PRESETS[Preset.COUNTS]._replace(network_rate=0) if sparse else PRESETS[Preset.COUNTS]
+    settings = PRESETS[Preset.PICTURE if geometry.picture else Preset.SERIES]
+    if not geometry.picture and geometry.width >= _LONG_ROW:
+        settings = settings._replace(long_filter=9, short_filter=7)
+    return settings
+
+
+def choose_recipe(
+    plane: Plane, geometry: Geometry, style: Style, effort: Effort, quick_bytes: int
+) -> Recipe | None:
     lowest, highest = map(int, plane.bounds)
     if highest - lowest >= MAX_COUNT:
         return None
-    light = effort != Effort.MAX
-    direct = not len(style.windows)
-    candidates = candidate_windows(geometry)
-    useful = {tuple(w) for w in style.windows.tolist()}
-    order = sorted(range(len(candidates)), key=lambda i: tuple(candidates[i]) not in useful)
-    count = max(len(useful), 2 + 2*bool(geometry.given)) if light else min(max(len(useful) + T.get('xw',4), 6), T.get('mw',16))
-    windows = candidates[order[:count]]
-    windows = windows[:len(windows)//2*2]
-    long = not light and not direct and not geometry.picture and geometry.width > 20000
-    recipe = Recipe(lowest, highest - lowest + 1, min(max(style.centre - lowest, 0), highest - lowest), windows, T.get('log',direct), T.get('ex',highest - lowest < 4096 or plane.frame.levels is not None), light, T.get('fs',5) if long else 0)
-    return codec.encode(plane, geometry, recipe)
+    counts, light = not len(style.windows), effort != Effort.MAX
+    settings = PRESETS[Preset.LIGHT] if light else _settings(plane, geometry, counts, quick_bytes)
+    sample = plane.sample(4096)
+    recurring = 2 * len(np.unique(sample)) < len(sample) or plane.frame.contexts or plane.frame.levels is not None
+    if not counts and not recurring and highest - lowest >= _FEW_INTEGERS:
+        settings = settings._replace(halvings=_HALVINGS)
+    origin = min(max(style.centre, lowest), highest) - lowest
+    return Recipe(lowest, highest - lowest + 1, origin, counts, _windows(geometry, style, light), settings)
+
+
+def encode(plane: Plane, geometry: Geometry, style: Style, effort: Effort, quick_bytes: int) -> bytes | None:
+    recipe = choose_recipe(plane, geometry, style, effort, quick_bytes)
+    return None if recipe is None else codec.encode(plane, geometry, recipe)

@@ -1,0 +1,163 @@
+"""What the errors nearby say about the next one, and the same as inputs for the network."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from squashcomp.compiler.jit import inline
+from squashcomp.compiler.lanes import (
+    Lanes,
+    absolute,
+    at_least,
+    lane,
+    load,
+    narrowed,
+    repeat,
+    singles,
+    square_root,
+    store,
+    total,
+)
+from squashcomp.compiler.machine import get, put
+from squashcomp.models.canvas import Canvas
+from squashcomp.models.frame import Floats, Ints, Singles
+from squashcomp.models.mixing.numerics import LANES, limited, log2
+from squashcomp.models.mixing.regression import Regressed, Regression
+
+NEIGHBOURS = 3  # earlier rows whose errors are looked at
+
+# Running averages: of the errors' sizes; of the distance from the row's mean; and of the sizes that
+# the row before and the column led one to expect, against which this row is compared.
+FAST, MEDIUM, SLOW, SLOWER, SLOWEST, DEVIATION, ABOVE, COLUMN = range(LANES)
+_RATES = np.array([1 / 3, 1 / 10, 1 / 32, 1 / 128, 1 / 1024, 1 / 64, 1 / 128, 1 / 128], np.float32)
+_OWN_BLEND = np.array([0.2, 0.4, 0.25, 0.15, 0, 0, 0, 0], np.float32)
+_AROUND = np.array([0.04, 0.08, 0.18, 0.4, 0.18, 0.08, 0.04, 0], np.float32)
+_BEFORE = 3  # columns by which `_AROUND` starts before the current one
+_ROW_RATE, _NEAR_COLUMN_RATE = 1 / 48, 1 / 12
+_KEEP_NORMAL = 1e-6  # added to what decays, so that it never becomes subnormal
+
+
+class Senses(NamedTuple):
+    errors: Singles  # signed, laid out as the canvas
+    neighbours: Ints  # offsets of earlier rows on the canvas, or 0
+    averages: Singles
+    row_mean: Floats  # one number
+    column_means: Floats  # these three are empty for a single row
+    column_sizes: Singles  # of the errors, over the same long memory
+    recent_sizes: Singles  # over a short one; starts _BEFORE columns early
+    column_memory: int  # log2 of rows
+    near_share: float  # of the base scale, that comes from the row before
+    least_scale: float
+
+
+def fresh_senses(canvas: Canvas, picture: bool, counts: bool) -> Senses:
+    columns = canvas.width + LANES if canvas.rows > 1 else 0
+    return Senses(
+        np.zeros(len(canvas.past), np.float32),
+        np.zeros(NEIGHBOURS, np.int64),
+        np.ones(LANES, np.float32),
+        np.zeros(1),
+        np.zeros(columns),
+        np.zeros(columns, np.float32),
+        np.zeros(columns, np.float32),
+        column_memory=7 if counts else 5,
+        near_share=0.5 if picture else 0.0,
+        least_scale=1.5 if counts else 1 / 32,
+    )
+
+
+@inline
+def _errors_around(senses: Senses, at: int, slot: int) -> Lanes:
+    offset = get(senses.neighbours, slot)
+    if offset == 0:
+        return repeat(np.float32(0), LANES)
+    return load(senses.errors, at + offset - _BEFORE, LANES)
+
+
+@inline
+def _size(errors: Lanes) -> np.float32:
+    return np.float32(total(absolute(errors) * load(_AROUND, 0, LANES)))
+
+
+@inline
+def means(senses: Senses, column: int) -> tuple[float, float]:
+    """Of this column's numbers, and of this row's."""
+    return get(senses.column_means, column) if len(senses.column_means) else 0.0, get(senses.row_mean, 0)
+
+
+@inline
+def base_scale(senses: Senses, at: int) -> float:
+    own = total(load(senses.averages, 0, LANES) * load(_OWN_BLEND, 0, LANES))
+    near = _size(_errors_around(senses, at, 0))
+    return float(own + senses.near_share * (near - own) + senses.least_scale)
+
+
+@inline
+def _softened(lanes: Lanes) -> Lanes:
+    lanes = limited(lanes, 1e4)
+    return lanes / square_root(lanes * lanes * 0.125 + 1.0)
+
+
+@inline
+def _logged(sizes: Lanes) -> Lanes:
+    return limited(log2(at_least(sizes, 0.0) + 0.125) * 0.5, 5.0)
+
+
+@inline
+def feed(
+    inputs: Singles, senses: Senses, regression: Regression, made: Regressed, past: Floats, place: tuple[int, int], base: float
+) -> None:
+    """Offsets in units of the base scale, and sizes as logarithms in those units."""
+    (at, column), guess, unit = place, made.filtered, np.float32(1.0 / base)
+    averages, own = load(senses.averages, 0, LANES), load(senses.errors, at - LANES, LANES)
+    above, second, third = _errors_around(senses, at, 0), _errors_around(senses, at, 1), _errors_around(senses, at, 2)
+
+    banks = made.others + (made.first - guess)
+    filters = get(regression.long_filter.output, 0), get(regression.short_filter.output, 0)
+    values = made.latest - guess, get(past, at + min(get(senses.neighbours, 0), -2)) - guess
+    guesses = (lane(banks, 0), lane(banks, 1), lane(banks, 2), lane(banks, 3)) + filters + values  # noqa: RUF005
+    store(inputs, 0, _softened(singles(guesses) * unit))
+
+    behind = lane(own, LANES - 1), lane(own, LANES - 2), lane(own, LANES - 3)
+    beside = lane(above, _BEFORE - 1), lane(above, _BEFORE), lane(above, _BEFORE + 1)
+    errors = singles(behind + beside + (lane(second, _BEFORE), lane(third, _BEFORE))) * unit  # noqa: RUF005
+    store(inputs, LANES, _softened(errors))
+    store(inputs, 2 * LANES, _logged(absolute(errors) + 0.125))
+
+    usual = recent = np.float32(0)
+    if len(senses.column_sizes) > 0:
+        usual = get(senses.column_sizes, column)
+        recent = total(load(senses.recent_sizes, column, LANES)) / np.float32(LANES)
+    level = lane(averages, SLOWER) + senses.least_scale
+    like_above = _size(above) * level / (lane(averages, ABOVE) + senses.least_scale)
+    like_column = usual * level / (lane(averages, COLUMN) + senses.least_scale)
+    disagreement = total(absolute(made.others))
+    sizes = usual, recent, like_column, like_above, _size(above), _size(second), _size(third), disagreement
+    store(inputs, 3 * LANES, _logged(singles(sizes) * unit))
+    store(inputs, 4 * LANES, _logged(averages * unit))
+
+    # Where the value lies, for noise that depends on brightness, and for counts.
+    column_mean, row_mean = means(senses, column)
+    height, extent = guess - regression.lowest, regression.highest - regression.lowest + 1.0
+    wandering = total(absolute(narrowed(load(past, at - LANES, LANES) - guess))) / LANES
+    relative = height * unit, (regression.highest - guess) * unit, wandering * unit, abs(row_mean - guess) * unit
+    standing = min(base, 8.0), 8 * height / extent, (column_mean - regression.lowest) * unit
+    store(inputs, 5 * LANES, _logged(singles(relative + standing + (4.0,))))  # noqa: RUF005
+
+
+@inline
+def note_error(senses: Senses, place: tuple[int, int], row: int, clock: int, number: float, error: float) -> None:
+    (at, column), size, mean = place, abs(error) + _KEEP_NORMAL, get(senses.row_mean, 0)
+    put(senses.errors, at, error)
+    put(senses.row_mean, 0, mean + max(_ROW_RATE, 1 / (clock + 1)) * (number + _KEEP_NORMAL - mean))
+    usual = np.float32(0)
+    if len(senses.column_sizes) > 0:
+        rate, usual = 1.0 / min(row + 1, 1 << senses.column_memory), get(senses.column_sizes, column)
+        column_mean, recent = get(senses.column_means, column), get(senses.recent_sizes, column + _BEFORE)
+        put(senses.column_means, column, column_mean + rate * (number + _KEEP_NORMAL - column_mean))
+        put(senses.column_sizes, column, usual + rate * (size - usual))
+        put(senses.recent_sizes, column + _BEFORE, recent + max(rate, _NEAR_COLUMN_RATE) * (size - recent))
+    latest = singles((size, size, size, size, size, abs(number - mean), _size(_errors_around(senses, at, 0)), usual))
+    averages = load(senses.averages, 0, LANES)
+    rates = at_least(load(_RATES, 0, LANES), np.float32(1) / np.float32(clock + 2))
+    store(senses.averages, 0, averages + (latest + _KEEP_NORMAL - averages) * rates)

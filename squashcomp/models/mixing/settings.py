@@ -1,0 +1,88 @@
+"""The strong engine's sizes and rates. A stream names a preset, and lists what it changes."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from squashcomp.container.fields import FieldReader, FieldWriter
+from squashcomp.errors import require
+from squashcomp.models.mixing.banks import BY_ACTIVITY, BY_STRIP, SINGLE, BankPlan
+from squashcomp.models.mixing.questions import EXACT
+
+ALL_TAPS = 255
+RATE_UNIT = 1e-4
+
+
+class Settings(NamedTuple):
+    contexts: int = 16  # the first so many of the plane's kind: 8 or 16
+    mixer_rate: int = 150  # the rates are in RATE_UNITs
+    network_rate: int = 50
+    halvings: int = EXACT
+    long_filter: int = 0  # 0, or log2 of the taps
+    long_rate: int = 80
+    short_filter: int = 0
+    short_rate: int = 20
+    banks: tuple[BankPlan, ...] = ()
+
+    def flat(self) -> list[int]:
+        return [*self[:-1], *(number for plan in self.banks for number in plan)]  # type: ignore[list-item]
+
+
+OFF = BankPlan(0, SINGLE, 0, 0, 0)
+
+_LIMITS = Settings(16, 2000, 2000, EXACT, 12, 2000, 12, 2000, (BankPlan(ALL_TAPS, BY_ACTIVITY, 16, 8, 20),) * 4)
+_LEAST_FILTER = 5
+
+
+class Preset(IntEnum):
+    LIGHT = 0
+    SERIES = 1
+    PICTURE = 2
+    COUNTS = 3
+
+
+_SERIES_BANKS = (
+    BankPlan(ALL_TAPS, SINGLE, memory=9, period=3, ridge=3),
+    BankPlan(47, SINGLE, memory=5, period=0, ridge=6),
+    BankPlan(31, BY_ACTIVITY, memory=8, period=2, ridge=8),
+    BankPlan(19, SINGLE, memory=4, period=0, ridge=5),
+)
+_PICTURE_BANKS = (
+    BankPlan(ALL_TAPS, SINGLE, memory=11, period=4, ridge=3),
+    BankPlan(39, BY_STRIP, memory=4, period=0, ridge=9),
+    OFF,
+    BankPlan(15, SINGLE, memory=3, period=0, ridge=7),
+)
+PRESETS = {
+    Preset.LIGHT: Settings(8, 400, 0, banks=(BankPlan(ALL_TAPS, SINGLE, 6, 2, 4), OFF, OFF, OFF)),
+    Preset.SERIES: Settings(banks=_SERIES_BANKS),
+    Preset.PICTURE: Settings(banks=_PICTURE_BANKS),
+    Preset.COUNTS: Settings(network_rate=7, banks=(_PICTURE_BANKS[0], OFF, OFF, OFF)),
+}
+
+
+def write_settings(out: FieldWriter, settings: Settings) -> None:
+    def changes(preset: Preset) -> list[tuple[int, int]]:
+        pairs = zip(settings.flat(), PRESETS[preset].flat(), strict=True)
+        return [(index, own) for index, (own, usual) in enumerate(pairs) if own != usual]
+
+    nearest = min(Preset, key=lambda preset: len(changes(preset)))
+    out.uint(len(changes(nearest)) * len(Preset) + nearest)
+    for index, number in changes(nearest):
+        out.uint(index)
+        out.uint(number)
+
+
+def read_settings(fields: FieldReader) -> Settings:
+    limits = _LIMITS.flat()
+    count, preset = divmod(fields.uint((len(limits) + 1) * len(Preset) - 1, "a preset"), len(Preset))
+    numbers = PRESETS[Preset(preset)].flat()
+    for _ in range(count):
+        index = fields.uint(len(limits) - 1, "a setting's id")
+        numbers[index] = fields.uint(limits[index], "a setting")
+    first, each = len(Settings._fields) - 1, len(BankPlan._fields)
+    banks = tuple(BankPlan(*numbers[at : at + each]) for at in range(first, len(numbers), each))
+    settings = Settings(*numbers[:first])._replace(banks=banks)  # type: ignore[arg-type]
+    filters = settings.long_filter, settings.short_filter
+    require(all(size == 0 or size >= _LEAST_FILTER for size in filters), "a filter is too short")
+    require(settings.contexts in (8, 16), "a count of contexts is out of range")
+    return settings
