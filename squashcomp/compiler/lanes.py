@@ -84,18 +84,23 @@ _define_operator(operator.or_, "", "or_")
 _define_operator(operator.xor, "", "xor")
 
 
+def _lower_load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    pointer = element_pointer(context, builder, signature, args, signature.return_type.count)
+    return builder.load(pointer, typ=context.get_value_type(signature.return_type), align=1)
+
+
 @primitive
 def load(typing: Any, array: Any, start: Any, count: Any) -> Any:
     """`count` (a constant) elements of a contiguous array, from the flat index `start`."""
     if not isinstance(count, types.IntegerLiteral):
         return None
-    kind = LanesType(array.dtype, count.literal_value)
+    return LanesType(array.dtype, count.literal_value)(array, types.intp, count), _lower_load
 
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = element_pointer(context, builder, signature, args, kind.count)
-        return builder.load(pointer, typ=context.get_value_type(kind), align=1)
 
-    return kind(array, types.intp, count), lower
+@primitive
+def load_like(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """As `load`, with as many elements as `lanes` has."""
+    return LanesType(array.dtype, lanes.count)(array, types.intp, lanes), _lower_load
 
 
 @primitive
@@ -162,10 +167,10 @@ def total(typing: Any, lanes: Any) -> Any:
 
 
 @primitive
-def count_below(typing: Any, lanes: Any, bound: Any) -> Any:
+def count_above(typing: Any, lanes: Any, bound: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        below = _is_below(builder, lanes, *_operands(context, builder, signature, args, lanes))
-        mask = builder.bitcast(below, ir.IntType(lanes.count))
+        own, other = _operands(context, builder, signature, args, lanes)
+        mask = builder.bitcast(_is_below(builder, lanes, other, own), ir.IntType(lanes.count))
         return builder.ctpop(builder.zext(mask, ir.IntType(64)))
 
     return types.int64(lanes, bound), lower

@@ -21,8 +21,8 @@ from squashcomp.transforms.dictionary import Dictionary
 from squashcomp.transforms.digits import Significant, Widened
 from squashcomp.transforms.float_bits import RAW, FixedPoint, Ordered
 from squashcomp.transforms.masks import Constant, Masked
-from squashcomp.transforms.runs import Runs, Sparse
 from squashcomp.transforms.repeats import Repeats
+from squashcomp.transforms.runs import Runs, Sparse
 from squashcomp.transforms.scaled import Scaled
 from squashcomp.transforms.steps import Difference, Step
 

@@ -22,8 +22,8 @@ from squashcomp.transforms.dictionary import split_by_frequency, split_sorted
 from squashcomp.transforms.digits import split_significant, split_widened
 from squashcomp.transforms.float_bits import RAW, split_fixed_point, split_ordered
 from squashcomp.transforms.masks import split_constant, split_fill, split_wild
-from squashcomp.transforms.runs import split_runs, split_sparse
 from squashcomp.transforms.repeats import split_copies, split_held, split_recurring
+from squashcomp.transforms.runs import split_runs, split_sparse
 from squashcomp.transforms.scaled import split_scaled
 from squashcomp.transforms.steps import split_difference, split_exact_step, split_usual_step
 

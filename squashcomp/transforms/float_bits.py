@@ -10,7 +10,14 @@ from squashcomp.compiler.jit import kernel
 from squashcomp.compiler.machine import bit_length, get, put
 from squashcomp.errors import require
 from squashcomp.models.frame import Frame, Ints, Plane
-from squashcomp.rangecoder.compiled import Stream, code_raw, reading_stream, resume, suspend, writing_stream
+from squashcomp.rangecoder.compiled import (
+    Stream,
+    code_raw,
+    reading_stream,
+    resume,
+    suspend,
+    writing_stream,
+)
 from squashcomp.transforms.base import NextPlane, Split, Transform, bits_of, from_ordered, ordered
 from squashcomp.transforms.scaled import nonzero_sample
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from squashcomp.container.fields import FieldReader
-from squashcomp.models.canvas import Canvas, blank_canvas
+from squashcomp.models.canvas import SPAN, Canvas, blank_canvas
 from squashcomp.models.frame import Frame, Ints
 from squashcomp.models.geometry import MAX_SLOTS, Geometry
 from squashcomp.models.linear.loop import code_plane
@@ -37,7 +37,7 @@ def _run(stream: Stream, canvas: Canvas, geometry: Geometry, style: Style, fit: 
     spread = fresh_spread(canvas, spread_weights(style.spread), style.column_memory)
     tokens = fresh_tokens(style.fold, style.kept_bits, style.trust, style.memory)
     switches = np.append(np.cumsum(fit.flat), _NEVER)
-    code_plane(stream, canvas, make_predictor(geometry, style, fit), spread, tokens, switches)
+    code_plane(stream, canvas, make_predictor(geometry, style, fit), spread, tokens, switches, np.zeros(SPAN, np.int64))
     return spread
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from squashcomp.compiler.jit import helper, inline, kernel
 from squashcomp.compiler.lanes import load, store
 from squashcomp.compiler.machine import get, put
+from squashcomp.compiler.memory import aligned_empty, aligned_zeros
 from squashcomp.models.canvas import SPAN, WINDOW, Canvas, is_absent, locate_windows, row_start
 from squashcomp.models.frame import Floats, Ints, Mask
 from squashcomp.models.gram import add_samples, blend, clear, factorise, padded_size, solve
@@ -50,23 +51,25 @@ class Workspace(NamedTuple):
     batches: Floats  # samples waiting, for each cell
     squares: Floats  # the pilot's squared errors in one span, with a spare at each end
     factor: Floats
+    taps: int
 
 
 def workspace(flat: Mask, predictor: Predictor, cells: int) -> Workspace:
     taps = tap_count(len(predictor.windows))
     size, leaves = padded_size(taps + 1), 1 << (min(cells, PAGE_CELLS) - 1).bit_length()
-    pilot = np.zeros(taps)
+    pilot = np.zeros(size)
     pilot[LATEST] = 1
     return Workspace(
         flat,
         pilot,
-        np.empty((2 * leaves, size, size)),
+        aligned_empty((2 * leaves, size, size)),
         np.zeros(2 * leaves, np.int64),
         np.zeros(2 * leaves),
         np.zeros(2 * leaves, bool),
-        np.zeros((leaves if predictor.cell_spans == BY_ACTIVITY else 1, _BATCH, size)),
+        aligned_zeros((leaves if predictor.cell_spans == BY_ACTIVITY else 1, _BATCH, size)),
         np.zeros(SPAN + 2),
-        np.zeros((size, size)),
+        aligned_zeros((size, size)),
+        taps,
     )
 
 
@@ -150,7 +153,7 @@ def gather(
 
 @helper
 def update_pilot(canvas: Canvas, predictor: Predictor, work: Workspace, page: Ints) -> None:
-    taps = len(work.pilot)
+    taps = work.taps
     thinning = max((page[1] - page[0]) * SPAN // (_PILOT_SAMPLES_PER_TAP * taps), 1)
     gather(canvas, predictor, work, page, thinning, np.bool_(True))
     if work.counts[1] > 2 * taps:
@@ -161,7 +164,7 @@ def update_pilot(canvas: Canvas, predictor: Predictor, work: Workspace, page: In
 @helper
 def _choose_segments(work: Workspace, thinning: int) -> None:
     """Price every node from the leaves up, and note which are better split."""
-    leaves, taps = len(work.counts) // 2, len(work.pilot)
+    leaves, taps = len(work.counts) // 2, work.taps
     # A fit to a sample looks better there, and does worse on the rest, by `taps` squares each.
     optimism = 2 * taps * (thinning - 1)
     for node in range(2 * leaves - 1, 0, -1):
@@ -199,7 +202,7 @@ def fit_pages(
     lengths: Ints,
 ) -> int:
     """Fill in the sets' coordinates and lengths in cells. Returns the number of sets."""
-    leaves, taps, sets = len(work.counts) // 2, len(work.pilot), 0
+    leaves, taps, sets = len(work.counts) // 2, work.taps, 0
     for page in pages:
         update_pilot(canvas, predictor, work, page)
         gather(canvas, predictor, work, page, thinning, np.bool_(leaves == 1))
@@ -224,7 +227,7 @@ def score_taps(
     canvas: Canvas, predictor: Predictor, work: Workspace, pages: Ints, thinning: int, gains: Floats
 ) -> int:
     """Add up the bits that each tap saves beyond chance, given the taps before it."""
-    taps, samples = len(work.pilot), 0
+    taps, samples = work.taps, 0
     for page in pages:
         update_pilot(canvas, predictor, work, page)
         gather(canvas, predictor, work, page, thinning, np.bool_(True))

@@ -4,7 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from squashcomp.models.canvas import SPAN, WINDOW, Canvas, blank_canvas, draw, first_values, span_count
+from squashcomp.models.canvas import (
+    SPAN,
+    WINDOW,
+    Canvas,
+    blank_canvas,
+    draw,
+    first_values,
+    span_count,
+)
 from squashcomp.models.frame import Frame, Ints, Mask
 from squashcomp.models.geometry import Geometry
 from squashcomp.models.linear.codec import make_predictor

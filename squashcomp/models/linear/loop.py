@@ -3,7 +3,7 @@
 import numpy as np
 
 from squashcomp.compiler.jit import helper, kernel
-from squashcomp.compiler.machine import clamp, get, put, wrapping_add, wrapping_sub
+from squashcomp.compiler.machine import get, put, wrapping_add, wrapping_sub
 from squashcomp.models.canvas import (
     SPAN,
     Canvas,
@@ -15,9 +15,9 @@ from squashcomp.models.canvas import (
     stand_in,
 )
 from squashcomp.models.frame import Ints, Mask
-from squashcomp.models.linear.predictor import Predictor, activity_cell, predict, span_cell
+from squashcomp.models.linear.predictor import Predictor, guess_value, span_cell
 from squashcomp.models.linear.spread import FLOOR, Spread, begin_row, end_span, follow, look_ahead
-from squashcomp.models.linear.tokens import Tokens, code_residual, context_of
+from squashcomp.models.linear.tokens import Tokens, code_residual, fold, size_of, unfold
 from squashcomp.rangecoder.compiled import Stream, decoding, resume, suspend
 
 
@@ -46,17 +46,16 @@ def _repeat_value(canvas: Canvas, row: int, first: int, end: int, value: int) ->
 
 @kernel
 def code_plane(
-    stream: Stream, canvas: Canvas, predictor: Predictor, spread: Spread, tokens: Tokens, flat: Ints
+    stream: Stream, canvas: Canvas, predictor: Predictor, spread: Spread, tokens: Tokens, flat: Ints, folds: Ints
 ) -> None:
     """An encoder's canvas is already drawn; a decoder draws as it goes.
 
     `flat` lists the spans at which flat stretches start and end, and then one beyond the last.
-    Without windows nothing is predicted, and errors are measured in size classes.
+    `folds` has room for a span.
     """
     coder = resume(stream)
     values, past, errors = canvas.values, canvas.past, spread.errors
-    predicting, taps = len(predictor.offsets) > 0, predictor.weights.shape[1]
-    recent = fast = medium = np.float32(1)
+    newest = older = fast = medium = np.float32(1)
     held, spans_done, switches = canvas.centre, 0, 0
     for row in range(canvas.rows):
         if decoding(coder):
@@ -75,38 +74,33 @@ def code_plane(
                 continue
             look_ahead(spread, spread.weights, first)
             cell = span_cell(predictor, row, first // SPAN)
+            if not decoding(coder):
+                # In a loop of their own, an encoder's predictions overlap in the processor.
+                for column in range(first, end):
+                    latest = get(past, start + column - 1)
+                    guess, down = guess_value(predictor, cell, past, start + column, latest)
+                    offset = wrapping_sub(get(values, index + column), canvas.centre)
+                    put(folds, column - first, fold(tokens, wrapping_sub(offset, guess), down))
             latest = get(past, start + first - 1)
             for column in range(first, end):
                 at = start + column
-                scale = recent + get(spread.ahead, column - first)
                 if is_absent(canvas, index + column):
                     latest = stand_in(canvas, row, at)
                     put(past, at, latest)
                     put(errors, at, medium)
                     continue
-                prediction = 0.0
-                if predicting:
-                    chosen = get(predictor.set_of_cell, cell + activity_cell(predictor, past, at))
-                    prediction = predict(
-                        predictor.weights, chosen * taps, predictor.offsets, past, at, latest
-                    )
-                    prediction = clamp(prediction, predictor.lowest, predictor.highest)
-                rounded = np.rint(prediction)
-                fraction, guess = prediction - rounded, np.int64(rounded)
-                residual = 0
-                if not decoding(coder):
-                    held = get(values, index + column)
-                    residual = wrapping_sub(wrapping_sub(held, canvas.centre), guess)
-                coder, residual, size = code_residual(
-                    coder, tokens, context_of(scale, fraction), fraction, residual
-                )
-                latest = float(wrapping_add(guess, residual))
+                guess, down = 0, False
                 if decoding(coder):
-                    held = wrapping_add(wrapping_add(guess, residual), canvas.centre)
+                    guess, down = guess_value(predictor, cell, past, at, latest)
+                scale = (get(spread.ahead, column - first) + older) + newest
+                coder, folded = code_residual(coder, tokens, scale, get(folds, column - first))
+                error = size_of(tokens, folded)
+                put(errors, at, error + FLOOR)
+                newest, older, fast, medium = follow(spread.weights, error, fast, medium)
+                if decoding(coder):
+                    offset = wrapping_add(guess, unfold(tokens, folded, down))
+                    latest, held = float(offset), wrapping_add(offset, canvas.centre)
                     put(values, index + column, held)
                     put(past, at, latest)
-                error = np.float32(abs(latest - prediction) if predicting else size) + FLOOR
-                put(errors, at, error)
-                recent, fast, medium = follow(spread.weights, error, fast, medium)
             end_span(spread, canvas, row, first)
     suspend(coder)

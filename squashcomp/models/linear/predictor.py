@@ -12,7 +12,7 @@ import numpy as np
 
 from squashcomp.compiler.jit import inline
 from squashcomp.compiler.lanes import absolute, load, total
-from squashcomp.compiler.machine import float_bits, get
+from squashcomp.compiler.machine import clamp, float_bits, get
 from squashcomp.models.canvas import WINDOW, span_count
 from squashcomp.models.frame import Floats, Ints
 from squashcomp.models.geometry import Geometry
@@ -91,3 +91,16 @@ def predict(
         odd = odd + load(weights, taps + WINDOW, WINDOW) * far
     older = total(even + odd) + get(weights, first + BIAS)
     return float(older + get(weights, first + LATEST) * latest)
+
+
+@inline
+def guess_value(predictor: Predictor, cell: int, past: Floats, at: int, latest: float) -> tuple[int, bool]:
+    """The rounded prediction in a span's cell, and whether it was rounded down. 0 without windows."""
+    if len(predictor.offsets) == 0:
+        return 0, False
+    chosen = get(predictor.set_of_cell, cell + activity_cell(predictor, past, at))
+    first = chosen * predictor.weights.shape[1]
+    exact = predict(predictor.weights, first, predictor.offsets, past, at, latest)
+    exact = clamp(exact, predictor.lowest, predictor.highest)
+    rounded = np.rint(exact)
+    return int(np.int64(rounded)), bool(exact > rounded)

@@ -12,7 +12,16 @@ from squashcomp.models.frame import Floats, Ints, Singles
 from squashcomp.models.gamma_code import code_list
 from squashcomp.models.geometry import Geometry
 from squashcomp.models.linear.predictor import cell_layout, tap_count
-from squashcomp.models.linear.spread import FAST, LATEST, MAX_COLUMN_MEMORY, MEDIUM, ROW, SLOW, TERMS, rows_in_use
+from squashcomp.models.linear.spread import (
+    FAST,
+    LATEST,
+    MAX_COLUMN_MEMORY,
+    MEDIUM,
+    ROW,
+    SLOW,
+    TERMS,
+    rows_in_use,
+)
 from squashcomp.models.linear.tokens import MAX_MEMORY, Fold
 from squashcomp.models.stencil import reach_of, read_windows, write_windows
 from squashcomp.rangecoder.compiled import Stream
@@ -64,7 +73,7 @@ class Style:
     centre: int
     cell_spans: int = 32
     fold: Fold = Fold.MIRRORED
-    kept_bits: int = 1
+    kept_bits: int = 2
     trust: int = 7
     memory: int = 11
     column_memory: int = 4

@@ -29,9 +29,10 @@ MIN_TRIAL = 1 << 12  # values; fewer cannot pay for a search, in bytes or in tim
 
 _CROP_SHARE, _MAX_CROP = 24, 1 << 16
 _CLOSE_BITS = 0.35  # by the rough estimate, within which predicting and not are both tried
-_FIT_THINNING = {Effort.PROBE: 2, Effort.FAST: 8, Effort.DEFAULT: 2, Effort.TABLE: 1}
+_FIT_THINNING = {Effort.PROBE: 2, Effort.FAST: 16, Effort.DEFAULT: 4, Effort.TABLE: 1}
 _ACTIVITY_MARGIN = 0.985  # a crop understates what segments in time gain on the whole
-_ENOUGH_SAMPLES = 1 << 15  # for a picture's weights, at a thinning of 8
+_ENOUGH_SAMPLES = 1 << 18  # for weights chosen by activity, before thinning
+_LEAST_SAMPLES = 2048  # of a channel
 _LEAST_WINDOW_BITS = 0.003
 _LEAST_WINDOW_BITS_FAST = 0.012
 
@@ -60,8 +61,8 @@ def _shortest(*trials: Trial) -> Trial:
 def _thinning(subject: Subject, style: Style, effort: Effort) -> int:
     size, thinning = len(subject.canvas.values), _FIT_THINNING[effort]
     if subject.geometry.picture:
-        return max(size * thinning // (8 * _ENOUGH_SAMPLES), 1)
-    return max(min(thinning, subject.geometry.width // MIN_TRIAL), 1)
+        return max(size * thinning // _ENOUGH_SAMPLES, min(thinning, size // (4 * MIN_TRIAL)), 1)
+    return max(min(thinning, subject.geometry.width // _LEAST_SAMPLES), 1)
 
 
 def _fitted(subject: Subject, style: Style, effort: Effort) -> Trial:
@@ -72,7 +73,7 @@ def _predicting_style(geometry: Geometry, centre: int, effort: Effort) -> Style:
     windows = candidate_windows(geometry)
     if geometry.picture:
         return Style(windows, centre, BY_ACTIVITY, spread=PICTURE_SPREAD)
-    return Style(windows, centre, 32 if effort >= Effort.DEFAULT else 128)
+    return Style(windows, centre, 32 if effort >= Effort.DEFAULT else 256)
 
 
 def _direct_style(plane: Plane, geometry: Geometry, sample: Ints) -> Style:
@@ -139,7 +140,9 @@ def encode(plane: Plane, effort: Effort) -> Trial:
             least = _LEAST_WINDOW_BITS if effort >= Effort.DEFAULT else _LEAST_WINDOW_BITS_FAST
             samples = min(max(size // (48 if thorough else 192), 1024), 1 << 14)
             windows = whole.useful_windows(style, samples, least)
-        styles.append(replace(style, windows=windows))
+        # More weights need longer cells to pay for themselves, and take longer to solve for.
+        cell_spans = style.cell_spans * (2 if len(windows) > 8 else 1)
+        styles.append(replace(style, windows=windows, cell_spans=cell_spans))
 
     style = styles[0]
     if thorough:

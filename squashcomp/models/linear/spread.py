@@ -55,13 +55,13 @@ def rows_in_use(weights: tuple[int, ...]) -> int:
 @inline
 def follow(
     weights: Singles, error: np.float32, fast: np.float32, medium: np.float32
-) -> tuple[np.float32, np.float32, np.float32]:
-    """The first three terms after an error, and the two averages brought up to date."""
-    recent = get(weights, FAST) * fast + get(weights, MEDIUM) * medium
+) -> tuple[np.float32, np.float32, np.float32, np.float32]:
+    """After an error: the first term, the next two summed, and the averages brought up to date."""
     return (
-        recent + get(weights, LATEST) * error,
-        fast + _FAST_RATE * (error - fast),
-        medium + _MEDIUM_RATE * (error - medium),
+        get(weights, LATEST) * error,
+        get(weights, FAST) * fast + get(weights, MEDIUM) * medium,
+        fast + _FAST_RATE * (error + FLOOR - fast),
+        medium + _MEDIUM_RATE * (error + FLOOR - medium),
     )
 
 

@@ -49,10 +49,11 @@ def _survey(canvas: Canvas, spread: Spread, units: Singles, thinning: int, sampl
                 absent = is_absent(canvas, row * canvas.width + first + step)
                 if wanted:
                     for term in range(CONSTANT):
-                        samples[count + step, term] = follow(units[term], error, fast, medium)[0]
+                        newest, older, _, _ = follow(units[term], error, fast, medium)
+                        samples[count + step, term] = newest + older
                     samples[count + step, TERMS] = -1 if absent else get(errors, start + step)
                 if not absent:
-                    _, fast, medium = follow(spread.weights, error, fast, medium)
+                    _, _, fast, medium = follow(spread.weights, error, fast, medium)
                     error = get(errors, start + step)
             count += length if wanted else 0
             end_span(spread, canvas, row, first)

@@ -14,16 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import helper, inline
-from squashcomp.compiler.lanes import count_below, load, store
+from squashcomp.compiler.lanes import count_above, load, store
 from squashcomp.compiler.machine import (
     bit_length,
-    either,
     float_bits,
     get,
     put,
     shift_down,
     wrapping_sub,
 )
+from squashcomp.compiler.memory import aligned_copy
 from squashcomp.rangecoder.compiled import (
     TOTAL,
     Coder,
@@ -39,14 +39,14 @@ ESCAPE = LANES - 2  # the last token, for residuals beyond the table
 MAX_MEMORY = 14  # log2 of the tokens that a CDF remembers
 NEVER_SHIFT = 15
 
+_REGISTER = 8  # lanes
 _MIN_FREQUENCY = 16
 _STEPS = 4  # contexts for each doubling of the scale
 _STEP_SHIFT = 21  # leaves a float32's exponent and two bits
 _LOWEST_OCTAVE, _OCTAVES = -8, 60
 _FIRST_CONTEXT = (127 + _LOWEST_OCTAVE) * _STEPS
 _SCALES = _OCTAVES * _STEPS
-_FINE_SCALES = 9 * _STEPS  # below a scale of 2, it matters how near the prediction is to a half
-_ESCAPE_CONTEXT = _SCALES + _FINE_SCALES
+_ESCAPE_CONTEXT = _SCALES
 _ESCAPE_CONTEXTS = 18
 _MAX_SHIFT = 47  # keeps a token's raw bits within one access
 _TABLE = 512
@@ -75,8 +75,9 @@ class Tokens(NamedTuple):
     targets: NDArray[np.int32]
     shifts: NDArray[np.uint8]  # for each context
     classes: NDArray[np.uint8]  # of each shifted magnitude
-    bases: NDArray[np.int32]  # the least magnitude of each class
-    extras: NDArray[np.uint8]  # raw bits of each class
+    bases: NDArray[np.int32]  # the least magnitude of each token
+    extras: NDArray[np.uint8]  # raw bits of each token
+    ranks: NDArray[np.float32]  # for counts, whose tails are heavy: the class of each residual
     fold: int
     most_seen: int
 
@@ -88,12 +89,14 @@ def _prior(fold: Fold, kept_bits: int) -> Tokens:
     bases = np.concatenate([[0], np.cumsum(1 << extras.astype(np.int32))]).astype(np.int32)
     classes = np.searchsorted(bases, np.arange(_TABLE), "right") - 1
 
-    contexts = np.arange(_ESCAPE_CONTEXT) % _SCALES
+    ranks = classes[np.arange(_TABLE) >> signed] if kept_bits == NEVER_SHIFT else np.zeros(0)
+
+    contexts = np.arange(_SCALES)
     octaves = contexts // _STEPS + _LOWEST_OCTAVE
     shifts = np.clip(octaves - kept_bits, 0, 0 if kept_bits == NEVER_SHIFT else _MAX_SHIFT)
     scales = np.ldexp(1 + (contexts % _STEPS + 0.5) / _STEPS, octaves - shifts)
     # Student's t with four degrees of freedom has mean magnitude 1, and needs only a square root.
-    edges = bases / (2 if fold == Fold.MIRRORED else 1) / scales[:, None]
+    edges = bases * (1 + signed) / scales[:, None]
     sine = edges / np.sqrt(4 + edges * edges)
     below = sine * (3 - sine * sine) / 2
     if signed:
@@ -108,11 +111,12 @@ def _prior(fold: Fold, kept_bits: int) -> Tokens:
     return Tokens(
         cdfs,
         np.zeros(len(cdfs), np.int32),
-        _TARGETS,
+        aligned_copy(_TARGETS),
         shifts.astype(np.uint8),
         classes.astype(np.uint8),
-        bases,
-        extras,
+        np.repeat(bases, 1 + signed),
+        np.repeat(extras, 1 + signed),
+        ranks.astype(np.float32),
         int(fold),
         0,
     )
@@ -123,13 +127,17 @@ def fresh_tokens(fold: Fold, kept_bits: int, trust: int, memory: int) -> Tokens:
     prior = _prior(fold, kept_bits)
     seen = np.full(len(prior.seen), 1 << min(trust, memory) - 1, np.int32)
     seen[_ESCAPE_CONTEXT:] = 2
-    return prior._replace(cdfs=prior.cdfs.copy(), seen=seen, most_seen=(1 << memory) - 1)
+    return prior._replace(cdfs=aligned_copy(prior.cdfs), seen=seen, most_seen=(1 << memory) - 1)
 
 
 @inline
-def context_of(scale: np.float32, fraction: float) -> int:
-    context = min(max((float_bits(scale) >> _STEP_SHIFT) - _FIRST_CONTEXT, 0), _SCALES - 1)
-    return int(context + either((context < _FINE_SCALES) & (abs(fraction) > 0.25), _SCALES, 0))
+def _at_most(unsigned: int, most: int) -> int:
+    return int(np.int64(min(np.uint64(unsigned), np.uint64(most))))
+
+
+@inline
+def _context_of(scale: np.float32) -> int:
+    return int(min(max((float_bits(scale) >> _STEP_SHIFT) - _FIRST_CONTEXT, 0), _SCALES - 1))
 
 
 @inline
@@ -137,7 +145,10 @@ def _code_token(coder: Coder, tokens: Tokens, context: int, token: int) -> tuple
     row = context * LANES
     cdf = load(tokens.cdfs, row, LANES)
     if decoding(coder):
-        token = count_below(cdf, quantile(coder) + 1) - 1
+        # One register at a time: a single mask of all the lanes would take slow shuffles.
+        point, token = quantile(coder), LANES - 1
+        for first in range(0, LANES, _REGISTER):
+            token -= count_above(load(tokens.cdfs, row + first, _REGISTER), point)
     start = get(tokens.cdfs, row + token)
     coder = narrow(coder, start, get(tokens.cdfs, row + token + 1) - start)
     seen = get(tokens.seen, context)
@@ -162,27 +173,44 @@ def _code_outlier(coder: Coder, tokens: Tokens, folded: int) -> tuple[Coder, int
 
 @inline
 def code_residual(
-    coder: Coder, tokens: Tokens, context: int, fraction: float, residual: int
-) -> tuple[Coder, int, int]:
-    """Code value − round(prediction), which left `fraction` over. Also returns its size class."""
-    flip = -np.int64((fraction > 0) & (tokens.fold == Fold.MIRRORED))
-    sided = np.int64(tokens.fold == Fold.SIGNED)
-    two_sided = np.int64(tokens.fold != Fold.UNSIGNED)
+    coder: Coder, tokens: Tokens, scale: np.float32, folded: int
+) -> tuple[Coder, int]:
+    """Code a folded residual, whose expected `size_of` is `scale`."""
+    context, sided = _context_of(scale), np.int64(tokens.fold == Fold.SIGNED)
     shift = np.int64(get(tokens.shifts, context))
-
-    facing = wrapping_sub(residual ^ flip, flip)
-    folded = facing << two_sided ^ (facing >> 63) & -two_sided
     magnitude = shift_down(folded, sided)
-    size = np.int64(get(tokens.classes, either(magnitude < 0, _TABLE - 1, min(magnitude >> shift, _TABLE - 1))))
+    size = np.int64(get(tokens.classes, _at_most(shift_down(magnitude, shift), _TABLE - 1)))
     coder, token = _code_token(coder, tokens, context, min(size << sided | folded & sided, ESCAPE))
-    size = token >> sided
     if token == ESCAPE:
-        coder, folded = _code_outlier(coder, tokens, folded)
+        coder, restored = _code_outlier(coder, tokens, folded)
     else:
-        base = np.int64(get(tokens.bases, size)) << shift
-        coder, rest = code_raw(coder, np.int64(get(tokens.extras, size)) + shift, magnitude - base)
-        folded = (base + rest) << sided | token & sided
-    if decoding(coder):
-        facing = shift_down(folded, two_sided) ^ -(folded & two_sided)
-        residual = wrapping_sub(facing ^ flip, flip)
-    return coder, residual, size
+        base = np.int64(get(tokens.bases, token)) << shift
+        coder, rest = code_raw(coder, np.int64(get(tokens.extras, token)) + shift, magnitude - base)
+        restored = (base + rest) << sided | token & sided
+    return coder, restored if decoding(coder) else folded
+
+
+@inline
+def size_of(tokens: Tokens, folded: int) -> np.float32:
+    if len(tokens.ranks) > 0:
+        return np.float32(get(tokens.ranks, _at_most(folded, _TABLE - 1)))
+    return abs(np.float32(folded))
+
+
+@inline
+def _flip(tokens: Tokens, rounded_down: bool) -> int:
+    return -np.int64(rounded_down & (tokens.fold == Fold.MIRRORED))
+
+
+@inline
+def fold(tokens: Tokens, residual: int, rounded_down: bool) -> int:
+    """A residual as an unsigned number, with the likeliest first."""
+    flip, two_sided = _flip(tokens, rounded_down), np.int64(tokens.fold != Fold.UNSIGNED)
+    facing = wrapping_sub(residual ^ flip, flip)
+    return int(facing << two_sided ^ (facing >> 63) & -two_sided)
+
+
+@inline
+def unfold(tokens: Tokens, folded: int, rounded_down: bool) -> int:
+    flip, two_sided = _flip(tokens, rounded_down), np.int64(tokens.fold != Fold.UNSIGNED)
+    return int(wrapping_sub(shift_down(folded, two_sided) ^ -(folded & two_sided) ^ flip, flip))

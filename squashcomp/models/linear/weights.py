@@ -14,7 +14,7 @@ import numpy as np
 from squashcomp.compiler.jit import helper
 from squashcomp.errors import require
 from squashcomp.models.frame import Floats, Ints
-from squashcomp.models.gram import best_weight
+from squashcomp.models.gram import best_weight, padded_size
 from squashcomp.models.linear.predictor import LATEST
 
 _STEP_IN_STANDARD_ERRORS = 3.5
@@ -39,14 +39,14 @@ def _first_set(taps: int) -> Floats:
 
 def blank_coordinates(sets: int, taps: int) -> Coordinates:
     scores, changes = np.zeros((sets, taps), np.int64), np.zeros((sets, taps + 1), np.int64)
-    return Coordinates(scores, changes, _first_set(taps), np.zeros(taps, np.int64))
+    return Coordinates(scores, changes, _first_set(padded_size(taps + 1)), np.zeros(taps, np.int64))
 
 
 @helper
 def quantise(factor: Floats, thinning: int, coordinates: Coordinates, index: int) -> None:
     """Make set `index` from a factorised Gram matrix whose noise has unit variance."""
     weights, exponents = coordinates.weights, coordinates.exponents
-    taps, changes = len(weights), coordinates.changes[index]
+    taps, changes = len(exponents), coordinates.changes[index]
     step = _STEP_IN_STANDARD_ERRORS / np.sqrt(thinning)
     drift = 0.0
     for tap in range(LATEST + 1, taps):

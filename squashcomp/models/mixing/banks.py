@@ -13,6 +13,7 @@ import numpy as np
 from squashcomp.compiler.jit import helper, inline
 from squashcomp.compiler.lanes import load, repeat, store, total
 from squashcomp.compiler.machine import bit_length, get, put
+from squashcomp.compiler.memory import aligned_zeros
 from squashcomp.models.frame import Floats, Ints
 from squashcomp.models.gram import BLOCK, add_samples, blend, factorise, padded_size, solve
 
@@ -45,11 +46,11 @@ class Bank(NamedTuple):
 def fresh_bank(plan: BankPlan, strips: int) -> Bank:
     keys, size = (1, strips, ACTIVITIES)[plan.key], padded_size(plan.taps + 1)
     return Bank(
-        np.zeros((keys, size, size)),
-        np.zeros((keys, BATCH, size)),
-        np.zeros((keys, size)),
-        np.zeros(keys, np.int64),
-        np.zeros((size, size)),
+        aligned_zeros((keys, size, size)),
+        aligned_zeros((keys, BATCH, size)),
+        aligned_zeros((keys, size)),
+        aligned_zeros(keys, np.int64),
+        aligned_zeros((size, size)),
         plan,
     )
 

@@ -18,6 +18,7 @@ from squashcomp.compiler.lanes import (
     store_records,
     where_below,
 )
+from squashcomp.compiler.memory import aligned_zeros
 from squashcomp.models.frame import Singles
 from squashcomp.models.mixing.numerics import LANES, LN2, chance, limited, log2
 
@@ -34,7 +35,7 @@ _KEEP = 1 - 1 / 512
 
 def fresh_table(records: int) -> Singles:
     bits = min(max(records.bit_length(), _MIN_TABLE_BITS), _MAX_TABLE_BITS)
-    return np.zeros(RECORD << bits, np.float32)
+    return aligned_zeros(RECORD << bits, np.float32)
 
 
 @inline

@@ -7,7 +7,15 @@ and a tail, since subtracting values near one would lose the far tails.
 import numpy as np
 
 from squashcomp.compiler.jit import inline
-from squashcomp.compiler.lanes import Lanes, absolute, at_least, load, repeat, square_root, where_below
+from squashcomp.compiler.lanes import (
+    Lanes,
+    absolute,
+    at_least,
+    load,
+    repeat,
+    square_root,
+    where_below,
+)
 from squashcomp.models.frame import Singles
 from squashcomp.models.mixing.numerics import LANES, limited
 

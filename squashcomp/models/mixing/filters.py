@@ -7,6 +7,7 @@ import numpy as np
 from squashcomp.compiler.jit import inline
 from squashcomp.compiler.lanes import load, repeat, store, total
 from squashcomp.compiler.machine import clamp, get, put
+from squashcomp.compiler.memory import aligned_zeros
 from squashcomp.models.frame import Floats, Singles
 
 STRIDE = 32
@@ -22,7 +23,7 @@ class Filter(NamedTuple):
 
 
 def fresh_filter(taps: int, rate: float) -> Filter:
-    return Filter(np.zeros(taps, np.float32), np.zeros(2 * taps, np.float32), np.zeros(2), rate)
+    return Filter(aligned_zeros(taps, np.float32), aligned_zeros(2 * taps, np.float32), aligned_zeros(2), rate)
 
 
 @inline

@@ -10,7 +10,15 @@ from squashcomp.compiler.machine import clamp, float_bits
 from squashcomp.models.canvas import Canvas, locate_windows, slot_lag
 from squashcomp.models.frame import Floats, Singles
 from squashcomp.models.mixing.banks import ACTIVITIES, forget
-from squashcomp.models.mixing.network import LOCATION, SCALE, Network, evaluate, learn, pull_head, read_head
+from squashcomp.models.mixing.network import (
+    LOCATION,
+    SCALE,
+    Network,
+    evaluate,
+    learn,
+    pull_head,
+    read_head,
+)
 from squashcomp.models.mixing.numerics import LANES, exp2, limited
 from squashcomp.models.mixing.regression import Regressed, Regression, regress, teach_regression
 from squashcomp.models.mixing.senses import (

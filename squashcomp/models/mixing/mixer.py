@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import inline
 from squashcomp.compiler.lanes import Lanes, lane, load, repeat, singles, store, total, with_lane
+from squashcomp.compiler.memory import aligned_copy, aligned_zeros
 from squashcomp.models.frame import Singles
 from squashcomp.models.mixing import counters, network
 from squashcomp.models.mixing.contexts import CANDIDATES, Contexts, Keyed
@@ -39,16 +40,16 @@ class Mixer(NamedTuple):
 
 def fresh_mixer(contexts: int, values: int, rate: float) -> Mixer:
     inputs = LANES + counters.INPUTS_EACH * contexts
-    weights = np.zeros((_SETS, inputs), np.float32)
+    weights = aligned_zeros((_SETS, inputs), np.float32)
     weights[0, 0] = 1
     weights[0, LANES :: counters.INPUTS_EACH * LANES][:1] = 0.7
     return Mixer(
         weights,
-        np.full_like(weights, 2.0),
-        np.zeros(inputs, np.float32),
+        aligned_copy(np.full_like(weights, 2.0)),
+        aligned_zeros(inputs, np.float32),
         counters.fresh_table(values * contexts),
-        np.zeros(5 * contexts, np.float32),
-        np.zeros(2 * contexts, np.int32),
+        aligned_zeros(5 * contexts, np.float32),
+        aligned_zeros(2 * contexts, np.int32),
         rate,
     )
 

@@ -11,6 +11,7 @@ import numpy as np
 from squashcomp.compiler.jit import helper, inline
 from squashcomp.compiler.lanes import Lanes, at_least, load, repeat, store, total, where_below
 from squashcomp.compiler.machine import get
+from squashcomp.compiler.memory import aligned_copy, aligned_zeros
 from squashcomp.models.frame import Singles
 from squashcomp.models.mixing.numerics import LANES, inverse_root, limited
 
@@ -47,9 +48,9 @@ def _initial_weights() -> Singles:
 
 
 def fresh_network(rate: float) -> Network:
-    weights = _initial_weights() if rate else np.zeros(0, np.float32)
+    weights = aligned_copy(_initial_weights()) if rate else aligned_zeros(0, np.float32)
     sizes = len(weights), len(weights), INPUTS, HIDDEN, HIDDEN, HIDDEN
-    return Network(weights, *(np.zeros(size, np.float32) for size in sizes), rate)  # type: ignore[call-arg,arg-type]
+    return Network(weights, *(aligned_zeros(size, np.float32) for size in sizes), rate)  # type: ignore[call-arg,arg-type]
 
 
 @inline

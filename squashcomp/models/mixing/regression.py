@@ -7,6 +7,7 @@ import numpy as np
 from squashcomp.compiler.jit import inline
 from squashcomp.compiler.lanes import Lanes, load, singles, store, total
 from squashcomp.compiler.machine import clamp, get, put
+from squashcomp.compiler.memory import aligned_zeros
 from squashcomp.models.canvas import WINDOW
 from squashcomp.models.frame import Floats, Ints, Singles
 from squashcomp.models.mixing.axis import Axis
@@ -45,8 +46,8 @@ class Regressed(NamedTuple):
 def fresh_regression(
     windows: Ints, banks: list[Bank], filters: list[Filter], axis: Axis
 ) -> Regression:
-    regressors = np.zeros(FIRST_WINDOW + WINDOW * (len(windows) + 1))
-    offsets, losses = np.zeros(len(windows), np.int64), np.zeros(BANKS, np.float32)
+    regressors = aligned_zeros(FIRST_WINDOW + WINDOW * (len(windows) + 1))
+    offsets, losses = aligned_zeros(len(windows), np.int64), aligned_zeros(BANKS, np.float32)
     return Regression(windows, offsets, regressors, tuple(banks), losses, filters[0], filters[1], axis.lowest, axis.highest)
 
 
