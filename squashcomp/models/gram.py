@@ -13,7 +13,7 @@ from squashcomp.models.frame import Floats
 
 BLOCK = 4
 _WIDE = 2 * BLOCK
-_RELATIVE_RIDGE = 1e-14  # a little above rounding error, so that collinear regressors are harmless
+_RELATIVE_RIDGE = 1e-13  # a little above rounding error, so that collinear regressors are harmless
 
 
 def padded_size(count: int) -> int:
@@ -100,7 +100,8 @@ def factorise(gram: Floats, taps: int, ridge: float, factor: Floats) -> float:
             start = row * size
             floor = ridge + _RELATIVE_RIDGE * get(gram, start + row)
             length = np.sqrt(max(get(factor, start + row), 0.0) + floor)
-            inverse = 1.0 / length
+            # What rounding leaves of a collinear regressor is no direction at all.
+            inverse = 1.0 / length if get(factor, start + row) > -0.5 * floor else 0.0
             for at in range(start + top, start + size, BLOCK):
                 store(factor, at, load(factor, at, BLOCK) * inverse)
             for later in range(row + 1, top + BLOCK):

@@ -8,10 +8,9 @@ from squashcomp.models.frame import Plane
 
 _SAMPLE = 8192
 _MIN_BYTES = 1024  # below this, no gain is worth loading a second engine for
-_PROMISE = 0.85
 
 
-def suits_mixture(plane: Plane, linear_bytes: int) -> bool:
+def suits_mixture(plane: Plane, linear_bytes: int, promise: float = 0.85) -> bool:
     """True if neighbours' exact values predict a sample far better than the quick engine does."""
     if linear_bytes < _MIN_BYTES:
         return False
@@ -26,4 +25,4 @@ def suits_mixture(plane: Plane, linear_bytes: int) -> bool:
     for context in pricer.previous, combined(pricer.previous, further), *part.frame.contexts:
         pricer.adopt(context)
     linear_bits = 8 * linear_bytes * part.frame.count / plane.frame.count
-    return pricer.bits < _PROMISE * min(linear_bits, unaided)
+    return pricer.bits < promise * min(linear_bits, unaided)

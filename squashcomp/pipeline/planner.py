@@ -42,24 +42,26 @@ _FINDERS: dict[str, tuple[Finder, ...]] = {
 }
 _FOR_SHORT_PLANES = {split_wild, split_exact_step, split_widened, split_scaled}
 _FOR_PROBES = {*_FOR_SHORT_PLANES, split_sparse, split_runs, split_difference}
-_NOT_FAST = {split_recurring, split_by_frequency}
+_NOT_FAST = {split_recurring}
 _NOT_MAX = {split_runs}
+_NOT_FOR_SIDES = frozenset({split_fill, split_held, split_usual_step, split_recurring})
 _REPEATABLE = {split_wild, split_exact_step, split_difference, split_widened}
 
 _SHORT = 48  # values
-_PROBE_SIZE = 8192
+_SMALLEST_PROBE, _LARGEST_PROBE = 2048, 8192
 _PROBE_OVERHEAD = 24  # bytes of a crop's encoding that do not grow with the plane
 _MARGIN = 0.99  # a further transform must save this much, since it takes time
 _MIXTURE_MARGIN = {Effort.DEFAULT: 0.92, Effort.TABLE: 0.98, Effort.MAX: 1.0}
 
 
-def price(plane: Plane) -> float:
-    """About how many bytes a plane will take."""
+def price(plane: Plane, least: int = _SMALLEST_PROBE) -> float:
+    """About how many bytes a plane will take, from a crop of at least `least` values."""
     if plane.frame.dtype == RAW or not plane.frame.size:
         return plane.frame.size
-    part = crop(plane, plain_geometry(plane.frame), _PROBE_SIZE)[0]
+    size = max(min(plane.frame.size // 16, _LARGEST_PROBE), least)
+    part = crop(plane, plain_geometry(plane.frame), size)[0]
     if 4 * part.frame.count < min(plane.frame.count, part.frame.size):
-        part = Plane.of(plane.sample(_PROBE_SIZE).copy())
+        part = Plane.of(plane.sample(size).copy())
     size = len(encode_plane(part, Effort.PROBE))
     fixed = min(size, _PROBE_OVERHEAD)
     return fixed + (size - fixed) * plane.frame.count / max(part.frame.count, 1)
@@ -145,7 +147,7 @@ def encode_plane(
         return _encode_leaf(plane, effort)
     kind = type(split.transform)
     parts = [
-        encode_plane(part, effort, part_depth, frozenset(asked if not name else asked & {split_copies}))
+        encode_plane(part, effort, part_depth, _NOT_FOR_SIDES if name else frozenset(asked))
         for name, part, part_depth in zip(kind.PARTS, split.parts, part_depths(kind, depth), strict=True)
     ]
     return branch(split.transform, parts)

@@ -16,8 +16,9 @@ MAX_ENTRIES = 1 << 17
 
 _SAMPLE = 8192
 _MIN_USES = 3  # of the average entry
-_MIN_GAP_BITS, _SURE_GAP_BITS = 0.2, 6.0
-_FINELY_CODED = 8  # the quick engine tells so many values apart without help
+_MIN_COMMON_SHARE = 0.04
+_MIN_GAP_BITS, _SURE_GAP_BITS = 0.3, 6.0
+_MIN_ROUGHNESS = 0.02  # nats for each value
 
 
 @dataclass(frozen=True)
@@ -67,16 +68,14 @@ def _survey(plane: Plane) -> tuple[Ints, Ints]:
 def split_sorted(plane: Plane) -> Split | None:
     """Where the values in use have gaps between them."""
     distinct, counts = _survey(plane)
-    common = counts >= 3  # beside these, a value that the sample lacks really is rare
-    if len(distinct) < 2 or counts[common].sum() < 0.2 * counts.sum():
+    # Only between two common values does a gap in the sample mean a gap in the plane.
+    weights = np.minimum(counts[1:], counts[:-1])
+    weights[weights < _MIN_USES] = 0
+    if weights.sum() < _MIN_COMMON_SHARE * counts.sum():
         return None
-    # Only repeats of values that are common can lie side by side with gaps that count.
-    gaps = np.diff(distinct[common].astype(np.float64)).clip(1)
-    if not len(gaps):
-        return None
-    weights = np.minimum(counts[common][1:], counts[common][:-1])
-    gap_bits = float(weights @ np.log2(gaps)) / weights.sum()
-    sure = gap_bits > _SURE_GAP_BITS and counts[common].sum() > 0.9 * counts.sum()
+    gaps = np.diff(distinct.astype(np.float64)).clip(1)
+    gap_bits = float((weights * np.log2(gaps)).sum() / weights.sum())
+    sure = gap_bits > _SURE_GAP_BITS and counts[counts >= _MIN_USES].sum() > 0.9 * counts.sum()
     return _rank(plane, True, sure) if gap_bits > _MIN_GAP_BITS else None
 
 
@@ -85,8 +84,11 @@ def split_by_frequency(plane: Plane) -> Split | None:
     distinct, counts = _survey(plane)
     if len(distinct) < 3 or counts[counts >= 2].sum() < 0.5 * counts.sum():
         return None
-    # Counts, whose frequency falls with their value, are in this order already.
-    if (np.diff(counts[:_FINELY_CODED]) < 0).all() and counts[0] == counts.max():
+    # A smooth histogram is one that the models learn anyway. Half a nat for each bin is chance.
+    around = np.sqrt(counts[:-2] * counts[2:])
+    shared = (counts[1:-1] + around) / 2
+    nats = counts[1:-1] * np.log(counts[1:-1] / shared) + around * np.log(around / shared)
+    if (nats.sum() - len(nats) / 2) / counts.sum() < _MIN_ROUGHNESS:
         return None
     if prediction_gain(Plane.of(ordered(plane.sample(2048)))) > 0.2:
         return None

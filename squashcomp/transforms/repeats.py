@@ -14,7 +14,8 @@ from squashcomp.transforms.base import NextPlane, Split, Transform, from_ordered
 from squashcomp.transforms.distinct import number_values
 
 _RUN = 12  # values that must match, and not all be alike, for a copy to start
-_PROBES, _PROBE_BITS = 32, 12
+_PROBES, _PROBE_BITS = 32, 13
+_STRIDE = 16  # a probe is entered at so many offsets, so the search can take such steps
 _MIN_SHARE = 0.2
 _FAR = 8
 _CHAIN = 6  # earlier uses of an id that are looked at
@@ -77,14 +78,15 @@ def _is_copy(values: Ints, at: int, earlier: int) -> bool:
 @kernel
 def _count_copied_probes(values: Ints, table: Ints) -> int:
     """How many of a few evenly spread runs have occurred before."""
-    last, copied = len(values) - _RUN, 0
+    last, copied = len(values) - _RUN - _STRIDE, 0
     for probe in range(_PROBES):
-        at = last * (2 * probe + 1) // (2 * _PROBES)
-        if _is_copy(values, at, at):
-            put(table, hash_bits(_key(values, at), _PROBE_BITS), at)
-    for earlier in range(last):
+        first = last * (2 * probe + 1) // (2 * _PROBES)
+        for at in range(first, first + _STRIDE):
+            if _is_copy(values, at, at):
+                put(table, hash_bits(_key(values, at), _PROBE_BITS), at)
+    for earlier in range(0, last, _STRIDE):
         slot = hash_bits(_key(values, earlier), _PROBE_BITS)
-        if get(table, slot) > earlier and _is_copy(values, get(table, slot), earlier):
+        if get(table, slot) > earlier + _RUN and _is_copy(values, get(table, slot), earlier):
             put(table, slot, 0)
             copied += 1
     return copied

@@ -6,13 +6,15 @@ import numpy as np
 
 from squashcomp.errors import require
 from squashcomp.models.arrangement import plain_geometry
-from squashcomp.models.frame import Frame, Ints, Plane, held_over, middle
+from squashcomp.models.frame import Floats, Frame, Ints, Plane, held_over, middle
 from squashcomp.transforms.base import NextPlane, Split, Transform, entropy
 
 _SAMPLE = 2048
 _ROUND_STEPS = (2, 5, 10)  # what people round to, often but not always
 _MIN_GAIN_BITS = 0.2
-_MAX_DYNAMIC_RANGE = 2.0**21  # least squares in float64 sees no finer than this, squared
+_MAX_CANCELLATION = 2.0**18  # squared, it leaves a float64 a few digits
+_MAX_WEIGHTS = 64  # below a level of cancellation / this, the fit is not worth checking
+_ORDER = 32
 
 
 @dataclass(frozen=True)
@@ -99,19 +101,31 @@ def _frame_of_changes(frame: Frame) -> Frame:
     return Frame(frame.shape, absent=frame.absent, references=references, contexts=frame.contexts)
 
 
-def _wants_differences(series: Ints, extent: float) -> bool:
-    changes = np.diff(series)
+def _strains_a_fit(series: Floats) -> bool:
+    """Whether predicting it cancels more digits than least squares on a Gram matrix has."""
+    level = middle(np.abs(series - middle(series)))
+    first, second = middle(np.abs(np.diff(series))), middle(np.abs(np.diff(series, 2)))
+    if level < _MAX_CANCELLATION / _MAX_WEIGHTS or 2 * first > level or second > first:
+        return False
+    if level > _MAX_CANCELLATION * (second + 1):
+        return True
+    if len(series) < 8 * _ORDER:
+        return False
+    rows = np.lib.stride_tricks.sliding_window_view(series[: 8 * _ORDER] - series[0], _ORDER + 1)
+    weights = np.linalg.lstsq(rows[:, :-1], rows[:, -1], rcond=1e-15)[0]
+    noise = middle(np.abs(rows[:, -1] - rows[:, :-1] @ weights)) + 1
+    return bool(level * np.abs(weights).max() > _MAX_CANCELLATION * noise)
+
+
+def _wants_differences(row: Plane) -> bool:
+    changes = np.diff(row.sample(_SAMPLE))
     moving = np.count_nonzero(changes)
     if len(changes) < 8 or moving < len(changes) // 8:
         return False
     if min(np.count_nonzero(changes < 0), np.count_nonzero(changes > 0)) <= moving // 50:
         return True  # sorted: a clock or a counter
-    changes = changes.astype(np.float64)
-    if extent < _MAX_DYNAMIC_RANGE or moving < 0.9 * len(changes):
-        return False
-    noise = [middle(np.abs(np.diff(changes, order))) for order in (0, 1, 3, 5)]
-    level = middle(np.abs(series.astype(np.float64) - middle(series)))
-    return bool(4 * noise[0] < level and extent > _MAX_DYNAMIC_RANGE * (min(noise) + 1))
+    stretch = row.present[max(len(row.present) // 2 - _SAMPLE // 4, 0) :][: _SAMPLE // 2]
+    return moving > 0.9 * len(changes) and _strains_a_fit((stretch - stretch[0]).astype(np.float64))
 
 
 def split_difference(plane: Plane) -> Split | None:
@@ -123,8 +137,7 @@ def split_difference(plane: Plane) -> Split | None:
     absent = None if frame.absent is None else np.moveaxis(frame.absent, axis, -1)
     centre = tuple(length // 2 for length in along.shape[:-1])
     row = Plane(along[centre], Frame(along.shape[-1:], absent=None if absent is None else absent[centre]))
-    lowest, highest = plane.bounds
-    if not _wants_differences(row.sample(_SAMPLE), float(highest) - float(lowest)):
+    if not _wants_differences(row):
         return None
     along = held_over(along, absent)
     changes = np.empty(frame.shape, np.int64)

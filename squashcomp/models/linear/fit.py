@@ -33,7 +33,7 @@ from squashcomp.models.linear.weights import Coordinates, quantise
 BITS_PER_SQUARE = 0.5 / np.log(2)  # what one unit of normalised squared error costs
 
 _ROUNDING_VARIANCE = 0.1
-_RIDGE = 1e-6
+_RIDGE = 1e-40  # only keeps an empty regressor from dividing by zero
 _BATCH = 32  # samples gathered before they are multiplied out
 _PILOT_SAMPLES_PER_TAP = 16
 _MAX_RESCALE = 64.0

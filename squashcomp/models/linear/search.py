@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from squashcomp.container.fields import FieldReader
 from squashcomp.models.arrangement import choose_geometry, crop, plain_geometry
 from squashcomp.models.effort import Effort
 from squashcomp.models.frame import Ints, Plane, middle
@@ -29,8 +30,8 @@ MIN_TRIAL = 1 << 12  # values; fewer cannot pay for a search, in bytes or in tim
 
 _CROP_SHARE, _MAX_CROP = 24, 1 << 16
 _CLOSE_BITS = 0.35  # by the rough estimate, within which predicting and not are both tried
-_FIT_THINNING = {Effort.PROBE: 2, Effort.FAST: 16, Effort.DEFAULT: 4, Effort.TABLE: 1}
-_ACTIVITY_MARGIN = 0.985  # a crop understates what segments in time gain on the whole
+_FIT_THINNING = {Effort.PROBE: 2, Effort.FAST: 16, Effort.DEFAULT: 3, Effort.TABLE: 1}
+_ACTIVITY_MARGIN = 0.99  # a crop understates what segments in time gain on the whole
 _ENOUGH_SAMPLES = 1 << 18  # for weights chosen by activity, before thinning
 _LEAST_SAMPLES = 2048  # of a channel
 _LEAST_WINDOW_BITS = 0.003
@@ -49,13 +50,14 @@ class Trial:
     def run(cls, subject: Subject, style: Style, fit: Fit) -> "Trial":
         return cls(subject, style, fit, *codec.encode(subject.canvas, subject.geometry, style, fit))
 
-    def restyled(self, **changes: Any) -> "Trial":
-        """The shorter of this and a trial with the same weights and other settings."""
-        return _shortest(self, Trial.run(self.subject, replace(self.style, **changes), self.fit))
+    def cost(self, share: float) -> float:
+        """For a crop that is this share of its plane, and so bears only that of the parameters."""
+        return len(self.payload) - (1 - share) * FieldReader(self.payload).uint()
 
-
-def _shortest(*trials: Trial) -> Trial:
-    return min(trials, key=lambda trial: len(trial.payload))
+    def restyled(self, share: float, **changes: Any) -> "Trial":
+        """The better of this and a trial with the same weights and other settings."""
+        other = Trial.run(self.subject, replace(self.style, **changes), self.fit)
+        return other if other.cost(share) < self.cost(share) else self
 
 
 def _thinning(subject: Subject, style: Style, effort: Effort) -> int:
@@ -100,14 +102,14 @@ def prediction_gain(plane: Plane) -> float:
     return float(level.mean() - change.mean()) if len(change) else 0.0
 
 
-def _tune(subject: Subject, style: Style, effort: Effort) -> Trial:
+def _tune(subject: Subject, style: Style, effort: Effort, share: float) -> Trial:
     best = _fitted(subject, style, effort)
-    if len(style.windows) and not subject.geometry.picture:
+    if len(style.windows) and not subject.geometry.picture and subject.geometry.rows <= 3:
         other = _fitted(subject, replace(style, cell_spans=BY_ACTIVITY), effort)
-        best = other if len(other.payload) < _ACTIVITY_MARGIN * len(best.payload) else best
+        best = other if other.cost(share) < (_ACTIVITY_MARGIN if share < 1 else 1) * best.cost(share) else best
     samples = min(len(subject.canvas.values) // 2, 1 << 13)
-    best = best.restyled(spread=spread_codes(fit_spread(subject.canvas, best.spread, samples)))
-    return best.restyled(fold=Fold.SIGNED) if style.fold == Fold.MIRRORED else best
+    best = best.restyled(share, spread=spread_codes(fit_spread(subject.canvas, best.spread, samples)))
+    return best.restyled(share, fold=Fold.SIGNED) if style.fold == Fold.MIRRORED else best
 
 
 def encode(plane: Plane, effort: Effort) -> Trial:
@@ -117,7 +119,7 @@ def encode(plane: Plane, effort: Effort) -> Trial:
     geometry = plain_geometry(frame)
     rows = geometry.arrange(plane.values)
     geometry = choose_geometry(rows, geometry, thorough)
-    part, part_geometry = crop(plane, geometry, min(max(size // _CROP_SHARE, MIN_TRIAL), _MAX_CROP))
+    part, part_geometry = crop(plane, geometry, min(max(size // _CROP_SHARE, 2 * MIN_TRIAL), _MAX_CROP))
     part_rows = part_geometry.arrange(part.values)
     along = Plane(part_rows, replace(part.frame, absent=None)) if frame.absent is None else plane
     sample = np.sort(along.sample(2048))
@@ -138,7 +140,7 @@ def encode(plane: Plane, effort: Effort) -> Trial:
             windows = style.windows[: 4 if geometry.rows + geometry.given > 1 else 2]
         else:
             least = _LEAST_WINDOW_BITS if effort >= Effort.DEFAULT else _LEAST_WINDOW_BITS_FAST
-            samples = min(max(size // (48 if thorough else 192), 1024), 1 << 14)
+            samples = min(max(size // 64, 4096) if thorough else max(size // 256, 1024), 1 << 14)
             windows = whole.useful_windows(style, samples, least)
         # More weights need longer cells to pay for themselves, and take longer to solve for.
         cell_spans = style.cell_spans * (2 if len(windows) > 8 else 1)
@@ -146,8 +148,9 @@ def encode(plane: Plane, effort: Effort) -> Trial:
 
     style = styles[0]
     if thorough:
-        trials = [_tune(Subject(part_rows, part.frame, part_geometry, s), s, effort) for s in styles]
-        best = _shortest(*trials)
+        share = part.frame.size / size
+        trials = [_tune(Subject(part_rows, part.frame, part_geometry, s), s, effort, share) for s in styles]
+        best = min(trials, key=lambda trial: trial.cost(share))
         if part is plane:
             return best
         style = best.style

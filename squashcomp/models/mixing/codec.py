@@ -88,8 +88,10 @@ def _run(stream: Stream, integers: Ints, frame: Frame, geometry: Geometry, recip
     firsts = np.zeros(0 if geometry.picture else geometry.rows, np.int64)
     canvas = blank_canvas(integers, frame, geometry, 0, reach, firsts)
     kind = Kind.PICTURE if geometry.picture else Kind.COLUMN if frame.contexts else Kind.SERIES
-    contexts = fresh_contexts(CONTEXTS[kind][: settings.contexts], frame.contexts, frame.count)
-    mixer = fresh_mixer(settings.contexts, frame.count, settings.mixer_rate * RATE_UNIT)
+    chosen = CONTEXTS[kind][: settings.contexts] or CONTEXTS[Kind.MEASUREMENTS]
+    table_bits = min(settings.table_bits, (frame.count * len(chosen)).bit_length())
+    contexts = fresh_contexts(chosen, frame.contexts, frame.count, table_bits)
+    mixer = fresh_mixer(len(chosen), table_bits, settings.mixer_rate * RATE_UNIT)
     forecaster = _forecaster(canvas, geometry, recipe, axis)
     code_plane(stream, canvas, axis, forecaster, contexts, mixer, settings.halvings)
 

@@ -10,6 +10,7 @@ class Kind(IntEnum):
     SERIES = 0
     PICTURE = 1
     COLUMN = 2  # of a table, with other columns as contexts
+    MEASUREMENTS = 3  # noisy, so exact neighbours say nothing and only cost cache misses
 
 
 def _by_value(features: int, prior: float = 2.0) -> Context:
@@ -28,6 +29,10 @@ _RECALL = Context(Keyed.BY_RECALL, F.RECALLS, 1.0)
 
 # A light mixture uses the first eight of each.
 CONTEXTS = {
+    Kind.MEASUREMENTS: (
+        *(_NONE, _by_value(F.LEVEL), _by_place(F.SCALE | F.PHASE), _by_place(F.ERROR | F.ERRORS)),
+        *(_by_place(F.LEVEL | F.SCALE), _by_place(F.STEP), _REPEAT, _MATCH),
+    ),
     Kind.SERIES: (
         *(_NONE, _by_value(F.BEFORE), _by_value(F.BEFORE | F.BEFORE_2), _by_value(F.ABOVE)),
         *(_by_value(F.ABOVE | F.ABOVE_2), _by_place(F.SCALE | F.PHASE), _REPEAT, _MATCH),

@@ -85,12 +85,12 @@ class Contexts(NamedTuple):
 _HITS, _MATCH, _MATCH_LENGTH, _ERRORS, _RECALL_SLOT = 0, CANDIDATES, *range(CANDIDATES + 1, CANDIDATES + 4)
 
 
-def fresh_contexts(chosen: tuple[Context, ...], others: tuple[Ints, ...], count: int) -> Contexts:
+def fresh_contexts(chosen: tuple[Context, ...], others: tuple[Ints, ...], count: int, bits: int) -> Contexts:
     salts = (np.arange(1, (FEATURES + 1) * MAX_CONTEXTS + 1, dtype=np.uint64) ** 3 * 0x9E3779B97F4A7C15) >> 32
     multipliers = (salts | 1).astype(np.uint32).view(np.int32).reshape(-1, MAX_CONTEXTS)
     keyed, features, priors = (np.array(column) for column in zip(*chosen, strict=True))
     used = (features | 1 << FEATURES) >> np.arange(FEATURES + 1)[:, None] & 1
-    bits = min(count.bit_length() + 1, 22)
+    bits = max(min(count.bit_length() + 1, bits), 1)
     return Contexts(
         (multipliers[:, : len(chosen)] * used).astype(np.int32),
         (keyed == np.arange(len(Keyed))[:, None]).astype(np.int32),

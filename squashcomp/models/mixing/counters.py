@@ -26,15 +26,13 @@ INPUTS_EACH = 3
 
 Records = tuple[Lanes, Lanes, Lanes, Lanes]  # correction, precision, noes, yeses
 
-_MIN_TABLE_BITS, _MAX_TABLE_BITS = 10, 22
 _CHECK = (1 << 10) - 1
 _SCRAMBLE, _RESCRAMBLE = 0x2C1B3C6D, 0x297A2D39
 _MAX_PRECISION = 96.0
 _KEEP = 1 - 1 / 512
 
 
-def fresh_table(records: int) -> Singles:
-    bits = min(max(records.bit_length(), _MIN_TABLE_BITS), _MAX_TABLE_BITS)
+def fresh_table(bits: int) -> Singles:
     return aligned_zeros(RECORD << bits, np.float32)
 
 

@@ -38,7 +38,7 @@ class Mixer(NamedTuple):
     rate: float
 
 
-def fresh_mixer(contexts: int, values: int, rate: float) -> Mixer:
+def fresh_mixer(contexts: int, table_bits: int, rate: float) -> Mixer:
     inputs = LANES + counters.INPUTS_EACH * contexts
     weights = aligned_zeros((_SETS, inputs), np.float32)
     weights[0, 0] = 1
@@ -47,7 +47,7 @@ def fresh_mixer(contexts: int, values: int, rate: float) -> Mixer:
         weights,
         aligned_copy(np.full_like(weights, 2.0)),
         aligned_zeros(inputs, np.float32),
-        counters.fresh_table(values * contexts),
+        counters.fresh_table(table_bits),
         aligned_zeros(5 * contexts, np.float32),
         aligned_zeros(2 * contexts, np.int32),
         rate,

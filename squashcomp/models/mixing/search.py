@@ -10,14 +10,15 @@ from squashcomp.models.mixing import codec
 from squashcomp.models.mixing.codec import Recipe
 from squashcomp.models.mixing.questions import MAX_COUNT
 from squashcomp.models.mixing.settings import PRESETS, Preset, Settings
+from squashcomp.models.suitability import suits_mixture
 from squashcomp.models.stencil import candidate_windows, own_windows
 
 _MOST_WINDOWS, _MOST_LIGHT_WINDOWS = 16, 4
 _VALUES_PER_WINDOW = 300  # that a channel needs, to learn four more weights
 _LONG_ROW = 20_000  # values, which a long filter needs to converge
-_FEW_INTEGERS = 1 << 13  # among which every single one can have odds of its own
+_SHORT = 1 << 14  # values, whose counters stay in the cache
 _SPARSE_BITS = 0.8  # for each value; below this the network's noise costs more than it finds
-_HALVINGS = 2
+_HALVINGS = 3
 
 
 def _windows(geometry: Geometry, style: Style, light: bool) -> Ints:
@@ -34,13 +35,16 @@ def _windows(geometry: Geometry, style: Style, light: bool) -> Ints:
 
 
 def _settings(plane: Plane, geometry: Geometry, counts: bool, quick_bytes: int) -> Settings:
+    frame = plane.frame
     if counts:
-        sparse = 8 * quick_bytes < _SPARSE_BITS * plane.frame.count
+        sparse = 8 * quick_bytes < _SPARSE_BITS * frame.count
         return PRESETS[Preset.COUNTS]._replace(network_rate=0) if sparse else PRESETS[Preset.COUNTS]
     settings = PRESETS[Preset.PICTURE if geometry.picture else Preset.SERIES]
     if not geometry.picture and geometry.width >= _LONG_ROW:
         settings = settings._replace(long_filter=9, short_filter=7)
-    return settings
+    if frame.contexts or frame.count < _SHORT or suits_mixture(plane, quick_bytes, promise=1.0):
+        return settings._replace(contexts=16, table_bits=20)
+    return settings._replace(halvings=_HALVINGS)
 
 
 def choose_recipe(
@@ -52,8 +56,7 @@ def choose_recipe(
     counts, light = not len(style.windows), effort != Effort.MAX
     settings = PRESETS[Preset.LIGHT] if light else _settings(plane, geometry, counts, quick_bytes)
     sample = plane.sample(4096)
-    recurring = 2 * len(np.unique(sample)) < len(sample) or plane.frame.contexts or plane.frame.levels is not None
-    if not counts and not recurring and highest - lowest >= _FEW_INTEGERS:
+    if not counts and not plane.frame.contexts and 10 * len(np.unique(sample)) > 9 * len(sample):
         settings = settings._replace(halvings=_HALVINGS)
     origin = min(max(style.centre, lowest), highest) - lowest
     return Recipe(lowest, highest - lowest + 1, origin, counts, _windows(geometry, style, light), settings)

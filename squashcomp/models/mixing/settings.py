@@ -13,7 +13,8 @@ RATE_UNIT = 1e-4
 
 
 class Settings(NamedTuple):
-    contexts: int = 16  # the first so many of the plane's kind: 8 or 16
+    contexts: int = 16  # the first 8 or 16 of the plane's kind, or 0 for those of measurements
+    table_bits: int = 16  # log2 of the most counters
     mixer_rate: int = 150  # the rates are in RATE_UNITs
     network_rate: int = 50
     halvings: int = EXACT
@@ -29,7 +30,7 @@ class Settings(NamedTuple):
 
 OFF = BankPlan(0, SINGLE, 0, 0, 0)
 
-_LIMITS = Settings(16, 2000, 2000, EXACT, 12, 2000, 12, 2000, (BankPlan(ALL_TAPS, BY_ACTIVITY, 16, 8, 20),) * 4)
+_LIMITS = Settings(16, 22, 2000, 2000, EXACT, 12, 2000, 12, 2000, (BankPlan(ALL_TAPS, BY_ACTIVITY, 16, 8, 20),) * 4)
 _LEAST_FILTER = 5
 
 
@@ -53,10 +54,10 @@ _PICTURE_BANKS = (
     BankPlan(15, SINGLE, memory=3, period=0, ridge=7),
 )
 PRESETS = {
-    Preset.LIGHT: Settings(8, 400, 0, banks=(BankPlan(ALL_TAPS, SINGLE, 6, 2, 4), OFF, OFF, OFF)),
-    Preset.SERIES: Settings(banks=_SERIES_BANKS),
-    Preset.PICTURE: Settings(banks=_PICTURE_BANKS),
-    Preset.COUNTS: Settings(network_rate=7, banks=(_PICTURE_BANKS[0], OFF, OFF, OFF)),
+    Preset.LIGHT: Settings(8, 18, 400, 0, banks=(BankPlan(ALL_TAPS, SINGLE, 6, 2, 4), OFF, OFF, OFF)),
+    Preset.SERIES: Settings(0, banks=_SERIES_BANKS),
+    Preset.PICTURE: Settings(0, banks=_PICTURE_BANKS),
+    Preset.COUNTS: Settings(16, 20, network_rate=7, banks=(_PICTURE_BANKS[0], OFF, OFF, OFF)),
 }
 
 
@@ -84,5 +85,5 @@ def read_settings(fields: FieldReader) -> Settings:
     settings = Settings(*numbers[:first])._replace(banks=banks)  # type: ignore[arg-type]
     filters = settings.long_filter, settings.short_filter
     require(all(size == 0 or size >= _LEAST_FILTER for size in filters), "a filter is too short")
-    require(settings.contexts in (8, 16), "a count of contexts is out of range")
+    require(settings.contexts in (0, 8, 16), "a count of contexts is out of range")
     return settings
