@@ -63,7 +63,7 @@ class Trial:
 def _thinning(subject: Subject, style: Style, effort: Effort) -> int:
     size, thinning = len(subject.canvas.values), _FIT_THINNING[effort]
     if subject.geometry.picture:
-        return max(size * thinning // _ENOUGH_SAMPLES, min(thinning, size // (4 * MIN_TRIAL)), 1)
+        return max(size * thinning // _ENOUGH_SAMPLES, min(thinning * 2 // 3, size // (4 * MIN_TRIAL)), 1)
     return max(min(thinning, subject.geometry.width // _LEAST_SAMPLES), 1)
 
 
