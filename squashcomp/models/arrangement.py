@@ -114,11 +114,11 @@ def plain_geometry(frame: Frame) -> Geometry:
     return Geometry(shape, turns, picture=not long_rows)
 
 
-def choose_geometry(rows: Ints, plain: Geometry, thorough: bool) -> Geometry:
+def choose_geometry(rows: Ints, plain: Geometry, thorough: bool, cycles: bool) -> Geometry:
     """Refine a plain geometry from the rows that it arranged."""
-    count, samples = len(rows), 2048 if thorough else 256
+    count, samples = len(rows), 2048 if thorough else 512
     if count == 1:
-        return replace(plain, period=find_period(rows[0]) if thorough else 0)
+        return replace(plain, period=find_period(rows[0]) if cycles else 0)
     if not plain.picture:
         return replace(plain, helpers=find_helpers(rows, samples)[0])
     if len(plain.shape) == 2 and plain.width >= 2 * _MIN_CHANNEL and count >= 8:

@@ -51,7 +51,7 @@ _SHORT = 48  # values
 _SMALLEST_PROBE, _LARGEST_PROBE = 2048, 8192
 _PROBE_OVERHEAD = 24  # bytes of a crop's encoding that do not grow with the plane
 _MARGIN = 0.99  # a further transform must save this much, since it takes time
-_MIXTURE_MARGIN = {Effort.DEFAULT: 0.92, Effort.TABLE: 0.98, Effort.MAX: 1.0}
+_LEAST_MIXTURE_BITS, _LEAST_MIXTURE_SHARE = 0.3, 0.06
 
 
 def price(plane: Plane, least: int = _SMALLEST_PROBE) -> float:
@@ -120,13 +120,16 @@ def _encode_leaf(plane: Plane, effort: Effort) -> bytes:
     listed = [leaf(Model.LIST, listing.encode(plane))] if count <= listing.MAX_VALUES // 2 else []
     if count <= _SHORT // (4 if effort >= Effort.TABLE and plane.frame.contexts else 1):
         return listed[0]
-    trial = linear.encode(plane, min(effort, Effort.TABLE))
+    trial = linear.encode(plane, effort)
     best = min([leaf(Model.LINEAR, trial.payload), *listed], key=len)
-    if effort > Effort.DEFAULT or (effort == Effort.DEFAULT and suits_mixture(plane, len(best))):
+    # The mixture is ten times slower, so below `max` it must save bits worth that time.
+    least_saving = max(_LEAST_MIXTURE_BITS * count / 8, _LEAST_MIXTURE_SHARE * len(best))
+    to_beat = len(best) - (0 if effort == Effort.MAX else least_saving)
+    if to_beat > 0 and (effort > Effort.DEFAULT or (effort == Effort.DEFAULT and suits_mixture(plane, len(best)))):
         from squashcomp.models.mixing import search as mixing  # most jobs need not load it
 
         mixed = mixing.encode(plane, trial.subject.geometry, trial.style, effort, len(best))
-        if mixed is not None and len(mixed) + 1 < _MIXTURE_MARGIN[effort] * len(best):
+        if mixed is not None and len(mixed) + 1 < to_beat:
             return leaf(Model.MIXTURE, mixed)
     return best
 

@@ -1,7 +1,7 @@
 """The encoder's search for a style: real trial encodings of a crop, then the whole plane."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,18 +24,33 @@ from squashcomp.models.linear.recipe import (
 from squashcomp.models.linear.spread import Spread
 from squashcomp.models.linear.spread_fit import fit_spread
 from squashcomp.models.linear.tokens import NEVER_SHIFT, Fold
-from squashcomp.models.stencil import NO_WINDOWS, candidate_windows
+from squashcomp.models.stencil import NO_WINDOWS, candidate_windows, nearest_windows
 
-MIN_TRIAL = 1 << 12  # values; fewer cannot pay for a search, in bytes or in time
-
-_CROP_SHARE, _MAX_CROP = 24, 1 << 16
+_MIN_SCORED = 2048  # values; for fewer, the nearest windows are all that can pay
+_MIN_TUNED = 3 << 14  # below this, tuning takes longer than all the rest
+_CROP_SHARE, _MIN_CROP, _MAX_CROP = 24, 1 << 13, 1 << 16
 _CLOSE_BITS = 0.35  # by the rough estimate, within which predicting and not are both tried
-_FIT_THINNING = {Effort.PROBE: 2, Effort.FAST: 16, Effort.DEFAULT: 3, Effort.TABLE: 1}
+_CLUSTERED = 128  # the widest interquartile range that tokens resolve without a prediction
 _ACTIVITY_MARGIN = 0.99  # a crop understates what segments in time gain on the whole
-_ENOUGH_SAMPLES = 1 << 18  # for weights chosen by activity, before thinning
+_ENOUGH_PIXELS = 1 << 18  # for a picture's weights, before thinning
 _LEAST_SAMPLES = 2048  # of a channel
-_LEAST_WINDOW_BITS = 0.003
-_LEAST_WINDOW_BITS_FAST = 0.012
+_MANY_WINDOWS = 8
+
+
+class _Search(NamedTuple):
+    thinning: int  # one span in so many is fitted to
+    cell_spans: int
+    least_window_bits: float  # that a window must save on each value
+
+
+_QUICK, _CAREFUL, _FULL = _Search(16, 256, 0.012), _Search(3, 32, 0.003), _Search(1, 32, 0.003)
+_SEARCHES = {
+    Effort.PROBE: _QUICK,
+    Effort.FAST: _QUICK,
+    Effort.DEFAULT: _CAREFUL,
+    Effort.TABLE: _CAREFUL,
+    Effort.MAX: _FULL,
+}
 
 
 @dataclass(frozen=True)
@@ -60,22 +75,33 @@ class Trial:
         return other if other.cost(share) < self.cost(share) else self
 
 
-def _thinning(subject: Subject, style: Style, effort: Effort) -> int:
-    size, thinning = len(subject.canvas.values), _FIT_THINNING[effort]
+def _fitted(subject: Subject, style: Style, search: _Search) -> Trial:
+    size, thinning = len(subject.canvas.values), search.thinning
     if subject.geometry.picture:
-        return max(size * thinning // _ENOUGH_SAMPLES, min(thinning * 2 // 3, size // (4 * MIN_TRIAL)), 1)
-    return max(min(thinning, subject.geometry.width // _LEAST_SAMPLES), 1)
+        thinning = max(size * thinning // _ENOUGH_PIXELS, min(2 * thinning // 3, size >> 14))
+    else:
+        thinning = min(thinning, subject.geometry.width // _LEAST_SAMPLES)
+    return Trial.run(subject, style, subject.fit(style, max(thinning, 1)))
 
 
-def _fitted(subject: Subject, style: Style, effort: Effort) -> Trial:
-    return Trial.run(subject, style, subject.fit(style, _thinning(subject, style, effort)))
-
-
-def _predicting_style(geometry: Geometry, centre: int, effort: Effort) -> Style:
+def _predicting_style(geometry: Geometry, centre: int) -> Style:
+    """With every window that might help."""
     windows = candidate_windows(geometry)
     if geometry.picture:
         return Style(windows, centre, BY_ACTIVITY, spread=PICTURE_SPREAD)
-    return Style(windows, centre, 32 if effort >= Effort.DEFAULT else 256)
+    return Style(windows, centre)
+
+
+def _pruned(subject: Subject, style: Style, effort: Effort) -> Style:
+    geometry, size, search = subject.geometry, len(subject.canvas.values), _SEARCHES[effort]
+    if effort == Effort.PROBE or (size < _MIN_SCORED and effort != Effort.MAX):
+        windows = nearest_windows(geometry)
+    else:
+        samples = max(size // 256, 1024) if search is _QUICK else max(size // 64, min(size // 8, 4096), 1024)
+        windows = subject.useful_windows(style, min(samples, 1 << 14), search.least_window_bits)
+    # More weights need longer cells to pay for themselves, and take longer to solve for.
+    cell_spans = search.cell_spans * (2 if len(windows) > _MANY_WINDOWS else 1)
+    return replace(style, windows=windows, cell_spans=BY_ACTIVITY if geometry.picture else cell_spans)
 
 
 def _direct_style(plane: Plane, geometry: Geometry, sample: Ints) -> Style:
@@ -102,57 +128,56 @@ def prediction_gain(plane: Plane) -> float:
     return float(level.mean() - change.mean()) if len(change) else 0.0
 
 
-def _tune(subject: Subject, style: Style, effort: Effort, share: float) -> Trial:
-    best = _fitted(subject, style, effort)
-    if len(style.windows) and not subject.geometry.picture and subject.geometry.rows <= 3:
-        other = _fitted(subject, replace(style, cell_spans=BY_ACTIVITY), effort)
-        best = other if other.cost(share) < (_ACTIVITY_MARGIN if share < 1 else 1) * best.cost(share) else best
-    samples = min(len(subject.canvas.values) // 2, 1 << 13)
+def _tuned(subject: Subject, style: Style, search: _Search, share: float) -> Trial:
+    best, geometry = _fitted(subject, style, search), subject.geometry
+    if len(style.windows) and not geometry.picture and geometry.rows <= 3:
+        other = _fitted(subject, replace(style, cell_spans=BY_ACTIVITY), search)
+        margin = _ACTIVITY_MARGIN if share < 1 else 1
+        best = other if other.cost(share) < margin * best.cost(share) else best
+    samples = min(len(subject.canvas.values) // 2 + 1, 1 << 13)
     best = best.restyled(share, spread=spread_codes(fit_spread(subject.canvas, best.spread, samples)))
     return best.restyled(share, fold=Fold.SIGNED) if style.fold == Fold.MIRRORED else best
 
 
+def _approaches(plane: Plane, sample: Ints, given: int, effort: Effort) -> tuple[bool, bool]:
+    """Whether to try coding the values directly, and whether to try predicting them."""
+    lower, upper = sample[[len(sample) // 4, len(sample) * 3 // 4]].tolist()
+    if upper - lower >= _CLUSTERED:
+        return False, True
+    gain = prediction_gain(plane)
+    if effort >= Effort.DEFAULT and (plane.frame.size >= _MIN_SCORED or effort == Effort.MAX):
+        return gain < _CLOSE_BITS, True
+    direct = gain < -0.05 and not given
+    return direct, not direct
+
+
 def encode(plane: Plane, effort: Effort) -> Trial:
     """The shortest encoding that this effort finds. The plane has at least two present values."""
-    frame, size = plane.frame, plane.frame.size
-    thorough = effort >= Effort.DEFAULT and size >= MIN_TRIAL
+    frame, search = plane.frame, _SEARCHES[effort]
+    thorough = effort == Effort.MAX or (effort >= Effort.DEFAULT and frame.size >= _MIN_TUNED)
     geometry = plain_geometry(frame)
     rows = geometry.arrange(plane.values)
-    geometry = choose_geometry(rows, geometry, thorough)
-    part, part_geometry = crop(plane, geometry, min(max(size // _CROP_SHARE, 2 * MIN_TRIAL), _MAX_CROP))
-    part_rows = part_geometry.arrange(part.values)
-    along = Plane(part_rows, replace(part.frame, absent=None)) if frame.absent is None else plane
+    geometry = choose_geometry(rows, geometry, thorough, cycles=thorough or effort == Effort.TABLE)
+    along = Plane.of(rows) if frame.absent is None else plane
     sample = np.sort(along.sample(2048))
-    centre = int(sample[len(sample) // 2])
+    direct, predicting = _approaches(along, sample, geometry.given, effort)
 
-    # Without prediction the tokens resolve only small values, unless most are one and the same.
-    quartiles = sample[[len(sample) // 4, len(sample) * 3 // 4]].tolist()
-    clustered = quartiles[1] - quartiles[0] < 128
-    gain = prediction_gain(along) if clustered else np.inf
-    helped = geometry.given > 0
-    styles, subjects = [], {}
-    if gain < (_CLOSE_BITS if thorough else -0.05) and (thorough or not helped):
-        styles.append(_direct_style(plane, geometry, sample))
-    if not styles or thorough:
-        style = _predicting_style(geometry, centre, effort)
-        subjects[True] = whole = Subject(rows, frame, geometry, style)
-        if effort == Effort.PROBE or size < MIN_TRIAL // 16:
-            windows = style.windows[: 4 if geometry.rows + geometry.given > 1 else 2]
-        else:
-            least = _LEAST_WINDOW_BITS if effort >= Effort.DEFAULT else _LEAST_WINDOW_BITS_FAST
-            samples = min(max(size // 64, 4096) if thorough else max(size // 256, 1024), 1 << 14)
-            windows = whole.useful_windows(style, samples, least)
-        # More weights need longer cells to pay for themselves, and take longer to solve for.
-        cell_spans = style.cell_spans * (2 if len(windows) > 8 else 1)
-        styles.append(replace(style, windows=windows, cell_spans=cell_spans))
-
+    styles, drawn = [_direct_style(plane, geometry, sample)] if direct else [], None
+    if predicting:
+        style = _predicting_style(geometry, int(sample[len(sample) // 2]))
+        drawn = Subject(rows, frame, geometry, style)
+        styles.append(_pruned(drawn, style, effort))
     style = styles[0]
-    if thorough:
-        share = part.frame.size / size
-        trials = [_tune(Subject(part_rows, part.frame, part_geometry, s), s, effort, share) for s in styles]
+    if thorough or len(styles) > 1:
+        least = _MIN_CROP if thorough else _MIN_CROP // 4
+        part, part_geometry = crop(plane, geometry, min(max(frame.size // _CROP_SHARE, least), _MAX_CROP))
+        part_rows, share = part_geometry.arrange(part.values), part.frame.size / frame.size
+        subjects = [(Subject(part_rows, part.frame, part_geometry, each), each) for each in styles]
+        trials = [_tuned(*pair, search, share) if thorough else _fitted(*pair, search) for pair in subjects]
         best = min(trials, key=lambda trial: trial.cost(share))
         if part is plane:
             return best
         style = best.style
-    whole = subjects.get(len(style.windows) > 0) or Subject(rows, frame, geometry, style)
-    return _fitted(whole, style, effort)
+    if drawn is None or not len(style.windows):
+        drawn = Subject(rows, frame, geometry, style)
+    return _fitted(drawn, style, search)
