@@ -90,7 +90,9 @@ class Plane:
 
 def middle(values: NDArray[Any]) -> Any:
     """A median that is one of the values."""
-    return np.partition(values, len(values) // 2)[len(values) // 2]
+    ordered = values.copy()
+    ordered.partition(len(values) // 2)
+    return ordered[len(values) // 2]
 
 
 def held_over(values: NDArray[Any], absent: Mask | None) -> NDArray[Any]:

@@ -7,6 +7,7 @@ from squashcomp.models.association import Pricer, combined, symbols_of
 from squashcomp.models.frame import Plane
 
 _SAMPLE = 8192
+_MIN_SCALE, _MAX_SCALE, _CROWDED = 8, 32, 0.05
 _MIN_BYTES = 1024  # below this, no gain is worth loading a second engine for
 
 
@@ -19,6 +20,10 @@ def suits_mixture(plane: Plane, linear_bytes: int, promise: float = 0.85) -> boo
     symbols = symbols_of(rows)
     if symbols.max() > len(symbols) // 8:
         return False
+    # Residuals cannot show that both ends of a short scale are crowded, as with clipped scores.
+    ends = np.bincount(symbols)[[0, -1]]
+    if _MIN_SCALE <= symbols.max() < _MAX_SCALE and ends.min() > _CROWDED * len(symbols):
+        return True
     pricer = Pricer(symbols)
     unaided = pricer.bits
     further = np.roll(symbols, geometry.width if geometry.rows > 1 else 2)

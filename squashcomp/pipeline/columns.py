@@ -75,7 +75,7 @@ def encode_linked(columns: Sequence[Column], values: Sequence[NDArray[Any]], eff
     out = FieldWriter()
     for index, links in enumerate(find_links(numbers, effort)):
         payload = encode_plane(Plane(known.values[index], known.frame(index, links)), effort)
-        if not any(part.model in ("linear", "mixture") for part in describe_plane(payload, "")):
+        if not any(part.model in ("short", "linear", "mixture") for part in describe_plane(payload, "")):
             links = Links()  # nothing else looks at them
         linked = links.references + links.contexts
         out.uint(2 * len(payload) + bool(linked))

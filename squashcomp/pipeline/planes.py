@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
 from squashcomp.container.parts import Part
 from squashcomp.errors import require
-from squashcomp.models import listing
+from squashcomp.models import listing, short
 from squashcomp.models.frame import INTEGER, Frame
 from squashcomp.models.linear import codec as linear
 from squashcomp.transforms.base import Transform
@@ -33,9 +33,12 @@ SIDE_DEPTH = 3  # what a side part adds to the depth, which keeps a whole tree s
 class Model(IntEnum):
     RAW = 0
     LIST = 1
-    LINEAR = 2
-    MIXTURE = 3
+    SHORT = 2
+    LINEAR = 3
+    MIXTURE = 4
 
+
+_DECODERS = {Model.LIST: listing.decode, Model.SHORT: short.decode, Model.LINEAR: linear.decode}
 
 FIRST_TRANSFORM = 8
 TRANSFORMS: tuple[type[Transform], ...] = (
@@ -86,7 +89,7 @@ def _decode_leaf(model: Model, fields: FieldReader, frame: Frame) -> NDArray[Any
         from squashcomp.models.mixing import codec as mixing  # most jobs need not load it
 
         return mixing.decode(fields, frame)
-    return (listing if model == Model.LIST else linear).decode(fields, frame)  # type: ignore[no-any-return]
+    return _DECODERS[model](fields, frame)
 
 
 def decode_plane(payload: Buffer, frame: Frame, depth: int = 0) -> NDArray[Any]:

@@ -10,12 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.models import listing
 from squashcomp.models.arrangement import crop, plain_geometry
 from squashcomp.models.effort import Effort
 from squashcomp.models.frame import Frame, Plane
-from squashcomp.models.linear import search as linear
-from squashcomp.models.suitability import suits_mixture
+from squashcomp.pipeline.leaves import SHORT, encode_leaf
 from squashcomp.pipeline.planes import MAX_DEPTH, Model, branch, leaf, part_depths
 from squashcomp.transforms.base import Split, bits_of
 from squashcomp.transforms.dictionary import split_by_frequency, split_sorted
@@ -40,18 +38,16 @@ _FINDERS: dict[str, tuple[Finder, ...]] = {
         *(split_runs, split_held, split_copies, split_sorted, split_significant, split_fixed_point),
     ),
 }
-_FOR_SHORT_PLANES = {split_wild, split_exact_step, split_widened, split_scaled}
-_FOR_PROBES = {*_FOR_SHORT_PLANES, split_sparse, split_runs, split_difference}
-_NOT_FAST = {split_recurring}
-_NOT_MAX = {split_runs}
+_FOR_TINY = {split_wild, split_exact_step, split_widened, split_scaled}
+_FOR_PROBES = {*_FOR_TINY, split_sparse, split_runs, split_difference}
+_FOR_SHORT = {*_FOR_PROBES, split_fill, split_usual_step, split_fixed_point}
 _NOT_FOR_SIDES = frozenset({split_fill, split_held, split_usual_step, split_recurring})
 _REPEATABLE = {split_wild, split_exact_step, split_difference, split_widened}
 
-_SHORT = 48  # values
-_SMALLEST_PROBE, _LARGEST_PROBE = 2048, 8192
-_PROBE_OVERHEAD = 24  # bytes of a crop's encoding that do not grow with the plane
+_TINY = 48  # values
+_SMALLEST_PROBE, _LARGEST_PROBE = 2048, 4096
+_PROBE_OVERHEAD = 8  # bytes of a crop's encoding that do not grow with the plane
 _MARGIN = 0.99  # a further transform must save this much, since it takes time
-_LEAST_MIXTURE_BITS, _LEAST_MIXTURE_SHARE = 0.3, 0.06
 
 
 def price(plane: Plane, least: int = _SMALLEST_PROBE) -> float:
@@ -82,18 +78,23 @@ def _restores(split: Split, plane: Plane) -> bool:
     return bool(np.array_equal(bits_of(restored.present), bits_of(plane.present)))
 
 
+def _finders(frame: Frame, effort: Effort) -> list[Finder]:
+    """Those that are worth their time here."""
+    finders = _FINDERS[frame.dtype.kind]
+    if frame.count <= _TINY:
+        return [finder for finder in finders if finder in _FOR_TINY]
+    if effort == Effort.PROBE:
+        return [finder for finder in finders if finder in _FOR_PROBES]
+    if effort <= Effort.DEFAULT and frame.size < SHORT:
+        return [finder for finder in finders if finder in _FOR_SHORT]
+    skipped = {Effort.FAST: split_recurring, Effort.MAX: split_runs}.get(effort)
+    return [finder for finder in finders if finder is not skipped]
+
+
 def _choose_split(plane: Plane, effort: Effort, spent: set[Finder]) -> Split | None:
     """Adds to `spent` the finders that the parts need not ask again."""
     floats = plane.frame.dtype.kind == "f"
-    finders = [finder for finder in _FINDERS[plane.frame.dtype.kind] if finder not in spent]
-    if plane.frame.count <= _SHORT or effort == Effort.PROBE:
-        allowed = _FOR_SHORT_PLANES if plane.frame.count <= _SHORT else _FOR_PROBES
-        finders = [finder for finder in finders if finder in allowed]
-    elif effort == Effort.FAST:
-        finders = [finder for finder in finders if finder not in _NOT_FAST]
-
-    elif effort == Effort.MAX and not floats:
-        finders = [finder for finder in finders if finder not in _NOT_MAX]
+    finders = [finder for finder in _finders(plane.frame, effort) if finder not in spent]
 
     doubtful: dict[Finder, Split] = {}
     for finder in finders:
@@ -108,30 +109,14 @@ def _choose_split(plane: Plane, effort: Effort, spent: set[Finder]) -> Split | N
     plain = split_ordered(plane) if floats else None
     if not doubtful:
         return plain
+    if plane.frame.size < SHORT and effort <= Effort.DEFAULT:
+        # A trial would take as long again. Of the doubtful, only fixed point nearly always wins.
+        return doubtful.get(split_fixed_point, plain)
     prices = {finder: _price_split(split) for finder, split in doubtful.items()}
     to_beat = (_price_split(plain) if plain else price(plane)) * _MARGIN
     best = min(prices, key=prices.__getitem__)
     spent |= {best, *(finder for finder in prices if prices[finder] >= to_beat)}
     return doubtful[best] if prices[best] < to_beat else plain
-
-
-def _encode_leaf(plane: Plane, effort: Effort) -> bytes:
-    count = plane.frame.count
-    listed = [leaf(Model.LIST, listing.encode(plane))] if count <= listing.MAX_VALUES // 2 else []
-    if count <= _SHORT // (4 if effort >= Effort.TABLE and plane.frame.contexts else 1):
-        return listed[0]
-    trial = linear.encode(plane, effort)
-    best = min([leaf(Model.LINEAR, trial.payload), *listed], key=len)
-    # The mixture is ten times slower, so below `max` it must save bits worth that time.
-    least_saving = max(_LEAST_MIXTURE_BITS * count / 8, _LEAST_MIXTURE_SHARE * len(best))
-    to_beat = len(best) - (0 if effort == Effort.MAX else least_saving)
-    if to_beat > 0 and (effort > Effort.DEFAULT or (effort == Effort.DEFAULT and suits_mixture(plane, len(best)))):
-        from squashcomp.models.mixing import search as mixing  # most jobs need not load it
-
-        mixed = mixing.encode(plane, trial.subject.geometry, trial.style, effort, len(best))
-        if mixed is not None and len(mixed) + 1 < to_beat:
-            return leaf(Model.MIXTURE, mixed)
-    return best
 
 
 def encode_plane(
@@ -147,7 +132,7 @@ def encode_plane(
     if split is None and plane.frame.dtype.kind == "f":
         split = split_ordered(plane)
     if split is None:
-        return _encode_leaf(plane, effort)
+        return encode_leaf(plane, effort)
     kind = type(split.transform)
     parts = [
         encode_plane(part, effort, part_depth, _NOT_FOR_SIDES if name else frozenset(asked))

@@ -45,4 +45,4 @@ def has_unlike_columns(plane: Plane) -> bool:
     if not _may_differ(Plane.of(sample)):
         return False
     sample = sample[:: -(-len(sample) // _PRICED_COLUMNS)].copy()
-    return sum(price(Plane.of(column)) - 16 for column in sample) < _MARGIN * price(Plane.of(sample), sample.size)
+    return sum(price(Plane.of(column)) - 4 for column in sample) < _MARGIN * price(Plane.of(sample), sample.size // 2 + 1)

@@ -61,13 +61,6 @@ def ordered(values: NDArray[Any]) -> Ints:
     return _flip_negatives(bits_of(values)).astype(np.int64, copy=False)
 
 
-def entropy(values: NDArray[Any]) -> float:
-    """Bits for each of a sample's values, with the usual correction for those it missed."""
-    counts = np.unique(values, return_counts=True)[1]
-    plain = np.log2(len(values)) - float(counts @ np.log2(counts)) / len(values)
-    return float(plain + (len(counts) - 1) / (len(values) * np.log(4)))
-
-
 def from_ordered(ranks: Ints, dtype: np.dtype[Any]) -> NDArray[Any]:
     if dtype.kind == "i":
         return ranks

@@ -90,7 +90,7 @@ def split_significant(plane: Plane) -> Split | None:
         return None
     digits = int(fits.argmax()) + 1
     kind = Significant(digits, int(np.clip(decades.min() - digits - 1, -_MAX_POWER, _MAX_POWER)))
-    if correction_bits(sample, kind.nearest(kind.ranks(sample), sample.dtype)).mean() > 3:
+    if correction_bits(sample, kind.nearest(kind.ranks(sample), sample.dtype)) > 3:
         return None
     ranks = kind.ranks(plane.values)
     misses = ordered(plane.values) - ordered(kind.nearest(ranks, plane.frame.dtype))

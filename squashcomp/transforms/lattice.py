@@ -39,7 +39,7 @@ def fit_lattice(points: Floats) -> tuple[float, float] | None:
         return None
     # Outwards from the middle, so that the count of steps is never in doubt.
     middle = len(points) // 2
-    origin, reach = float(points[middle]), _MIN_POINTS // 2
+    origin, reach = float(points[middle]), _MIN_POINTS
     while reach < 4 * len(points):
         near = points[max(middle - reach, 0) : middle + reach] - origin
         counts = np.rint(near / step)
@@ -47,10 +47,10 @@ def fit_lattice(points: Floats) -> tuple[float, float] | None:
         if np.count_nonzero(fits) < _MIN_SHARE * len(near):
             return None
         counts, near = counts[fits], near[fits]
-        centred = counts - counts.mean()
+        centred = counts - counts.sum() / len(counts)
         if not centred.any():
             return None
         step = float((centred * near).sum() / (centred * centred).sum())
-        origin += float(near.mean() - step * counts.mean())
-        reach *= 4
+        origin += float(near.sum() - step * counts.sum()) / len(counts)
+        reach *= 8
     return (step, origin - step * round(origin / step)) if step > 0 else None

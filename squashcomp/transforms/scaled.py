@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.errors import require
-from squashcomp.models.frame import Floats, Frame, Ints, Plane
+from squashcomp.models.frame import Frame, Ints, Plane
 from squashcomp.transforms.base import NextPlane, Split, Transform, from_ordered, ordered
 from squashcomp.transforms.lattice import fit_lattice
 
@@ -16,6 +16,7 @@ POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # all that 
 _SAMPLE, _LATTICE_SAMPLE = 256, 8192
 _MAX_COUNT = 2.0**53
 _MIN_GAIN_BITS = 1.5
+_NEARLY_EXACT = 0.1  # bits of correction for each value
 _TOLERATED_MISSES = 0.005
 _TABLE_SLACK = 1 << 16
 
@@ -93,15 +94,15 @@ def _apply(plane: Plane, scale: Scaled) -> Split:
     return Split(scale, [counts, corrections], certain=wrong < len(counts.present) / 16 or not few)
 
 
-def correction_bits(sample: NDArray[Any], nearest: NDArray[Any]) -> Floats:
-    """Roughly what each correction costs."""
+def correction_bits(sample: NDArray[Any], nearest: NDArray[Any]) -> float:
+    """Roughly what a correction costs, on average."""
     misses = np.abs((ordered(sample) - ordered(nearest)).astype(np.float64))
-    return np.asarray(np.log2(1 + 4 * misses))
+    return float(np.log2(1 + 4 * misses).sum() / len(misses))
 
 
 def precision_bits(sample: NDArray[Any]) -> float:
     """The mean number of binary places after the point that floats of this size resolve."""
-    return float(np.finfo(sample.dtype).nmant + 1 - np.frexp(sample)[1].mean())
+    return float(np.finfo(sample.dtype).nmant + 1 - np.frexp(sample)[1].sum() / len(sample))
 
 
 def nonzero_sample(plane: Plane) -> NDArray[Any]:
@@ -110,20 +111,21 @@ def nonzero_sample(plane: Plane) -> NDArray[Any]:
     return sample[:: len(sample) // _SAMPLE + 1]
 
 
-def _gain(sample: NDArray[Any], scale: Scaled) -> float:
+def _gain(sample: NDArray[Any], places: float, scale: Scaled) -> float:
     nearest = scale.nearest(scale.counts(sample), sample.dtype)
     kept = np.log2(POWERS_OF_TEN[scale.decimals] / scale.step)
-    return float(precision_bits(sample) - kept - correction_bits(sample, nearest).mean())
+    return float(places - kept - correction_bits(sample, nearest))
 
 
-def _decimal(sample: NDArray[Any]) -> Scaled:
+def _decimal(sample: NDArray[Any], places: float) -> Scaled:
     """The fewest decimals that fit about as many values as any number of them does."""
-    usable = max(int((precision_bits(sample) - 2) / np.log2(10)), 0) + 1
+    usable = max(int((places - 2) / np.log2(10)), 0) + 1
     powers = POWERS_OF_TEN[:usable, None]
     nearest = (np.rint(sample * powers) / powers).astype(sample.dtype)
     misses = (np.abs(ordered(nearest) - ordered(sample)) > 2).mean(axis=1)
     # The last place or two would fit by chance, and take every miss with them.
-    enough = misses[: max(usable - 2, 1)].min() if misses[: max(usable - 2, 1)].min() < 0.1 else misses.min()
+    enough = misses[: max(usable - 2, 1)].min()
+    enough = enough if enough < 0.1 else misses.min()
     return Scaled(decimals=int((misses <= enough + _TOLERATED_MISSES).argmax()))
 
 
@@ -154,12 +156,17 @@ def split_scaled(plane: Plane) -> Split | None:
     sample = nonzero_sample(plane)
     if not len(sample):
         return None
-    best = max(_decimal(sample), _binary(sample), key=lambda scale: _gain(sample, scale))
-    gain = _gain(sample, best)
+    places = precision_bits(sample)
+    scales = _decimal(sample, places), _binary(sample)
+    gain, best = max(((_gain(sample, places, scale), scale) for scale in scales), key=lambda pair: pair[0])
+    if gain > _MIN_GAIN_BITS and plane.frame.size < _LATTICE_SAMPLE // 4:
+        return _apply(plane, best)
     # Decimals often hide a step as well, but one that is whole is found later, and exactly.
     for scale in _lattices(plane, sample):
         ratio = scale.step * POWERS_OF_TEN[best.decimals] / best.step
         whole = gain > _MIN_GAIN_BITS and abs(ratio - round(ratio, 0)) < 1e-3
-        if not whole and (better := _gain(sample, scale)) > gain:
+        if not whole and (better := _gain(sample, places, scale)) > gain:
             best, gain = scale, better
+            if gain > places + np.log2(scale.step) - _NEARLY_EXACT:
+                break
     return _apply(plane, best) if gain > _MIN_GAIN_BITS else None

@@ -4,14 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from squashcomp.compiler.jit import inline, kernel
+from squashcomp.compiler.machine import wrapping_sub
 from squashcomp.errors import require
-from squashcomp.models.arrangement import plain_geometry
+from squashcomp.models.arrangement import choose_turns
 from squashcomp.models.frame import Floats, Frame, Ints, Plane, held_over, middle
-from squashcomp.transforms.base import NextPlane, Split, Transform, entropy
+from squashcomp.transforms.base import NextPlane, Split, Transform
 
 _SAMPLE = 2048
 _ROUND_STEPS = (2, 5, 10)  # what people round to, often but not always
-_MIN_GAIN_BITS = 0.2
+_MIN_GAIN_BITS, _SURE_SHARE = 0.2, 0.9
+_MIN_JUMPS = 48
+_BINS = 1021
 _MAX_CANCELLATION = 2.0**18  # squared, it leaves a float64 a few digits
 _MAX_WEIGHTS = 64  # below a level of cancellation / this, the fit is not worth checking
 _ORDER = 32
@@ -53,29 +57,61 @@ def split_exact_step(plane: Plane) -> Split | None:
     return _divide(plane, step, int(sample[0]) % step, certain=True)
 
 
+@kernel
+def _best_step(sample: Ints, candidates: Ints, counts: Ints) -> tuple[int, int, float]:
+    """The step that saves most, its commonest remainder, and that remainder's share."""
+    best_gain, best = _MIN_GAIN_BITS, (0, 0, 0.0)
+    for step in candidates:
+        if step < 2:
+            continue
+        # Remainders are counted by their hash if there are too many; the majority is found apart.
+        bins, jumps, offset, lead = min(step, len(counts)), 0, 0, 0
+        for slot in range(bins):
+            counts[slot] = 0
+        for index in range(1, len(sample)):
+            if abs(wrapping_sub(sample[index], sample[index - 1])) >= step:
+                remainder = sample[index] % step
+                counts[remainder % bins] += 1
+                jumps += 1
+                offset = remainder if lead == 0 else offset
+                lead += 1 if remainder == offset else -1
+        if jumps < _MIN_JUMPS:
+            continue
+        gain, commonest = np.log2(bins) - (bins - 1) / (jumps * np.log(4)), 0
+        for slot in range(bins):
+            if counts[slot] > 0:
+                gain += counts[slot] / jumps * np.log2(counts[slot] / jumps)
+                commonest = slot if counts[slot] > counts[commonest] else commonest
+        offset = commonest if bins == step else offset
+        share = counts[offset % bins] / jumps
+        gain = max(gain if 4 * step < jumps else 0.0, share * np.log2(step) - 1)
+        if gain > best_gain and 2 * jumps > _count_moves(sample):
+            best_gain, best = gain, (step, offset, share)
+    return best
+
+
+@inline
+def _count_moves(sample: Ints) -> int:
+    moves = 0
+    for index in range(1, len(sample)):
+        moves += sample[index] != sample[index - 1]
+    return moves
+
+
 def split_usual_step(plane: Plane) -> Split | None:
     """A step that most values keep to, or favour."""
     sample = plane.sample(_SAMPLE)
-    changes = np.diff(sample)
-    moved = np.flatnonzero(changes)
-    if len(moved) < 64:
+    changes = sample[1:] - sample[:-1]
+    changes = changes[changes != 0]
+    if len(changes) < _MIN_JUMPS:
         return None
-    divisors, votes = np.unique(np.gcd(changes[moved[:-1][:256]], changes[moved[1:][:256]]), return_counts=True)
-    popular = divisors[np.argsort(-votes * np.log2(np.maximum(divisors, 1)))[:2]].tolist()
-    typical = int(middle(np.abs(changes[moved])))
-    best_gain, best = _MIN_GAIN_BITS, None
-    for step in {*popular, *_ROUND_STEPS}:
-        if 2 <= step <= typical:
-            remainders = sample[moved + 1] % step
-            gain = np.log2(step) - entropy(remainders) if step < len(moved) // 4 else 0
-            share = np.count_nonzero(remainders == middle(remainders)) / len(moved)
-            gain = max(gain, share * np.log2(step) - 1)
-            if gain > best_gain:
-                best_gain, best = gain, (step, remainders)
-    if best is None:
-        return None
-    offsets, counts = np.unique(best[1], return_counts=True)
-    return _divide(plane, best[0], int(offsets[counts.argmax()]), counts.max() > 0.98 * len(moved))
+    changes = changes[:: len(changes) // 128 + 1]
+    divisors = np.sort(np.gcd(changes[1:], changes[:-1]))
+    # A usual step divides most pairs of changes, and is the greatest divisor of many.
+    candidates = {*divisors[len(divisors) // 4 :: len(divisors) // 4].tolist(), *_ROUND_STEPS}
+    counts = np.empty(_BINS, np.int64)
+    step, offset, share = _best_step(np.array(sample), np.array(sorted(candidates), np.int64), counts)
+    return _divide(plane, step, offset, certain=share > _SURE_SHARE) if step else None
 
 
 @dataclass(frozen=True)
@@ -103,6 +139,8 @@ def _frame_of_changes(frame: Frame) -> Frame:
 
 def _strains_a_fit(series: Floats) -> bool:
     """Whether predicting it cancels more digits than least squares on a Gram matrix has."""
+    if np.abs(series).max() < _MAX_CANCELLATION / _MAX_WEIGHTS:
+        return False
     level = middle(np.abs(series - middle(series)))
     first, second = middle(np.abs(np.diff(series))), middle(np.abs(np.diff(series, 2)))
     if level < _MAX_CANCELLATION / _MAX_WEIGHTS or 2 * first > level or second > first:
@@ -118,27 +156,29 @@ def _strains_a_fit(series: Floats) -> bool:
 
 
 def _wants_differences(row: Plane) -> bool:
-    changes = np.diff(row.sample(_SAMPLE))
+    sample = row.sample(_SAMPLE)
+    changes = sample[1:] - sample[:-1]
     moving = np.count_nonzero(changes)
     if len(changes) < 8 or moving < len(changes) // 8:
         return False
     if min(np.count_nonzero(changes < 0), np.count_nonzero(changes > 0)) <= moving // 50:
         return True  # sorted: a clock or a counter
     stretch = row.present[max(len(row.present) // 2 - _SAMPLE // 4, 0) :][: _SAMPLE // 2]
-    return moving > 0.9 * len(changes) and _strains_a_fit((stretch - stretch[0]).astype(np.float64))
+    busy = moving > 0.9 * len(changes) and row.frame.size >= _SAMPLE
+    return busy and _strains_a_fit((stretch - stretch[0]).astype(np.float64))
 
 
 def split_difference(plane: Plane) -> Split | None:
     """For sorted values, and for those so smooth that a fit would run out of precision."""
-    frame, geometry = plane.frame, plain_geometry(plane.frame)
+    frame = plane.frame
     axes = [axis for axis, length in enumerate(frame.shape) if length != 1]
-    axis = axes[-1 - geometry.turns]
+    axis = axes[-1 - choose_turns(frame.shape)]
+    centre = tuple(slice(None) if each == axis else length // 2 for each, length in enumerate(frame.shape))
+    row = Frame((frame.shape[axis],), absent=None if frame.absent is None else frame.absent[centre])
+    if not _wants_differences(Plane(plane.values[centre], row)):
+        return None
     along = np.moveaxis(plane.values, axis, -1)
     absent = None if frame.absent is None else np.moveaxis(frame.absent, axis, -1)
-    centre = tuple(length // 2 for length in along.shape[:-1])
-    row = Plane(along[centre], Frame(along.shape[-1:], absent=None if absent is None else absent[centre]))
-    if not _wants_differences(row):
-        return None
     along = held_over(along, absent)
     changes = np.empty(frame.shape, np.int64)
     out = np.moveaxis(changes, axis, -1)

@@ -10,8 +10,8 @@ from squashcomp.models.mixing import codec
 from squashcomp.models.mixing.codec import Recipe
 from squashcomp.models.mixing.questions import MAX_COUNT
 from squashcomp.models.mixing.settings import PRESETS, Preset, Settings
-from squashcomp.models.suitability import suits_mixture
 from squashcomp.models.stencil import candidate_windows, own_windows
+from squashcomp.models.suitability import suits_mixture
 
 _MOST_WINDOWS, _MOST_LIGHT_WINDOWS = 16, 4
 _VALUES_PER_WINDOW = 300  # that a channel needs, to learn four more weights

@@ -1,0 +1,188 @@
+"""The engine for short planes, which cannot pay for stored weights or for a search.
+
+Recursive least squares learns a dozen weights as it goes, and the quick engine's tokens code what
+is left. It needs one call and almost no set-up, so it also prices the planner's choices.
+"""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from squashcomp.compiler.jit import inline, kernel
+from squashcomp.compiler.lanes import Lanes, load, repeat, store, total
+from squashcomp.compiler.machine import clamp, get, put, wrapping_add, wrapping_sub
+from squashcomp.container.fields import FieldReader, FieldWriter
+from squashcomp.errors import require
+from squashcomp.models.frame import Floats, Frame, Ints, Mask, Plane
+from squashcomp.models.geometry import turned_shape
+from squashcomp.models.linear.tokens import (
+    NEVER_SHIFT,
+    Fold,
+    Tokens,
+    code_residual,
+    fold,
+    fresh_tokens,
+    size_of,
+    unfold,
+)
+from squashcomp.rangecoder.compiled import (
+    Stream,
+    decoding,
+    read_stream,
+    resume,
+    suspend,
+    write_stream,
+    writing_stream,
+)
+
+MAX_SIZE = 1 << 14
+
+_TAPS, _LANES = 12, 4  # the last tap is the distance from the running mean
+_PRIOR = np.diag([1.0, 0.5, 0.3, 0.1, 0.1, 0.05, 0.03, 0.03, 0.02, 0.02, 0.02, 0.3])
+_DRIFT = 1e-6  # of each weight's variance with each value, which also keeps it positive
+_MAX_PREDICTION = float(1 << 61)
+_FAST_RATE, _SLOW_RATE, _MEAN_RATE = 1 / 6, 1 / 48, 1 / 128
+_KEPT_BITS, _MEMORY = 2, 11
+_TRUST, _DIRECT_TRUST = 6, 3
+
+
+class _Learner(NamedTuple):
+    past: Floats  # a margin, then the values from the origin; then the same for each reference
+    pairs: Ints  # each tap is the difference between two places, given as offsets
+    margin: int
+    base: int  # the offset of the value that the taps correct
+    covariance: Floats
+    vectors: Floats  # the weights, the taps, and the covariance times the taps
+
+
+def _pairs(frame: Frame, stride: int) -> tuple[list[tuple[int, int]], int]:
+    shape = turned_shape(frame.shape, 0)
+    own = [(-lag, -lag - 1) for lag in range(1, _TAPS)]
+    if len(shape) == 1:
+        places = [stride * (index + 1) for index in range(len(frame.references))]
+        others = [(at, at - 1) for at in places] + [(at - 1, at - 2) for at in places[:2]]
+        return [*others[:1], own[0], *others[1:], *own[1:]][: _TAPS - 1], -1
+    up = -shape[-1]
+    far = up * shape[-2] if len(shape) > 2 else 3 * up
+    pairs = [(up, -1), (up, up - 1), (up, 2 * up), own[0], (far, far - 1), (min(up + 1, -1), up)]
+    pairs += [(up - 1, up - 2), (up - 1, 2 * up - 1), (2 * up, 3 * up), (far, up), own[1]]
+    return pairs, up if shape[-1] < math.prod(shape[:-1]) else -1
+
+
+def _learner(frame: Frame) -> _Learner:
+    margin = 3 * frame.size + _TAPS + 1 if len(frame.shape) > 1 else _TAPS + 1
+    past = np.zeros((1 + len(frame.references), margin + frame.size))
+    for row, column in zip(past[1:], frame.references, strict=True):
+        row[margin:] = column - column[0]
+    pairs, base = _pairs(frame, past.shape[1])
+    return _Learner(past, np.array(pairs, np.int64), margin, base, _PRIOR.copy(), np.zeros((3, _TAPS)))
+
+
+@inline
+def _dot(left: Floats, start: int, right: Floats, other: int) -> float:
+    sums = repeat(0.0, _LANES)
+    for tap in range(0, _TAPS, _LANES):
+        sums = sums + load(left, start + tap, _LANES) * load(right, other + tap, _LANES)
+    return float(total(sums))
+
+
+@inline
+def _predict(learner: _Learner, at: int, base: float, mean: float) -> float:
+    past, vectors = learner.past, learner.vectors
+    for tap in range(_TAPS - 1):
+        first, second = get(learner.pairs, 2 * tap), get(learner.pairs, 2 * tap + 1)
+        put(vectors, _TAPS + tap, get(past, at + first) - get(past, at + second))
+    put(vectors, 2 * _TAPS - 1, mean - base)
+    return float(clamp(base + _dot(vectors, 0, vectors, _TAPS), -_MAX_PREDICTION, _MAX_PREDICTION))
+
+
+@inline
+def _learn(learner: _Learner, error: float, variance: float) -> None:
+    """One Kalman step. An outlier counts as noisier, as under Student's t."""
+    covariance, vectors = learner.covariance, learner.vectors
+    spread: Lanes = repeat(0.0, _TAPS)
+    for tap in range(_TAPS):
+        spread = spread + load(covariance, tap * _TAPS, _TAPS) * get(vectors, _TAPS + tap)
+    store(vectors, 2 * _TAPS, spread)
+    doubt = max(_dot(vectors, _TAPS, vectors, 2 * _TAPS), 0.0)
+    gain = 1.0 / (doubt + variance + 0.25 * error * error * variance / (doubt + variance))
+    store(vectors, 0, load(vectors, 0, _TAPS) + spread * (gain * error))
+    for tap in range(_TAPS):
+        row = load(covariance, tap * _TAPS, _TAPS) - spread * get(vectors, 2 * _TAPS + tap) * gain
+        store(covariance, tap * _TAPS, row)
+        put(covariance, tap * _TAPS + tap, get(covariance, tap * _TAPS + tap) * (1 + _DRIFT))
+
+
+@kernel
+def _code(
+    stream: Stream, values: Ints, absent: Mask, origin: int, size: float, learner: _Learner, tokens: Tokens
+) -> None:
+    coder, past = resume(stream), learner.past
+    fast = slow = size
+    mean, seen, predicting = 0.0, 0, tokens.fold == Fold.MIRRORED
+    for index in range(len(values)):
+        at = learner.margin + index
+        base = get(past, at + learner.base) if predicting else 0.0
+        if len(absent) > 0 and get(absent, index):
+            put(past, at, base)
+            continue
+        exact = _predict(learner, at, base, mean) if predicting else 0.0
+        rounded = np.rint(exact)
+        guess, down, scale = wrapping_add(np.int64(rounded), origin), exact > rounded, 0.4 * fast + 0.6 * slow
+        folded = fold(tokens, wrapping_sub(get(values, index), guess), down)
+        coder, folded = code_residual(coder, tokens, np.float32(scale), folded)
+        if decoding(coder):
+            put(values, index, wrapping_add(guess, unfold(tokens, folded, down)))
+        number = float(wrapping_sub(get(values, index), origin))
+        put(past, at, number)
+        if predicting:
+            _learn(learner, number - exact, 0.3 * scale * scale + 0.05)
+        # An outlier must not blind the scale for long.
+        seen, error = seen + 1, min(size_of(tokens, folded), 16 * scale + 8) + 1e-3
+        fast += max(_FAST_RATE, 1 / (seen + 1)) * (error - fast)
+        slow += max(_SLOW_RATE, 1 / (seen + 1)) * (error - slow)
+        mean += max(_MEAN_RATE, 1 / seen) * (number + 1e-9 - mean)
+    suspend(coder)
+
+
+def _run(stream: Stream, values: Ints, frame: Frame, origin: int, size_bits: int, side: Fold) -> None:
+    absent = np.zeros(0, bool) if frame.absent is None else np.ravel(frame.absent)
+    kept_bits, trust = (_KEPT_BITS, _TRUST) if side == Fold.MIRRORED else (NEVER_SHIFT, _DIRECT_TRUST)
+    tokens = fresh_tokens(side, kept_bits, trust, _MEMORY)
+    _code(stream, values, absent, origin, float(1 << size_bits), _learner(frame), tokens)
+
+
+def _encode(plane: Plane, origin: int, size_bits: int, side: Fold) -> bytes:
+    stream = writing_stream(3 * plane.frame.size, 9 * plane.frame.size)
+    _run(stream, plane.values.reshape(-1), plane.frame, origin, size_bits, side)
+    out = FieldWriter()
+    out.sint(origin)
+    out.uint(len(Fold) * size_bits + side)
+    write_stream(out, stream)
+    return out.getvalue()
+
+
+def encode(plane: Plane) -> bytes:
+    """For at least eight present values, and at most MAX_SIZE in all."""
+    values = plane.present
+    start = values[:10].tolist()
+    change = sorted(abs(after - before) for before, after in pairwise(start))[len(start) // 2 - 1]
+    predicted = _encode(plane, start[0], min(change.bit_length(), 63), Fold.MIRRORED)
+    # Values that cluster, whatever came before, do better from their centre with no prediction.
+    ranked = np.sort(values)
+    lowest, lower, centre, upper = ranked[:: len(ranked) // 4][:4].tolist()
+    if math.log2(upper - lower + 1) > 8 * len(predicted) / len(values):
+        return predicted
+    side, origin = (Fold.UNSIGNED, lowest) if lower == lowest else (Fold.SIGNED, centre)
+    return min(predicted, _encode(plane, origin, 1, side), key=len)
+
+
+def decode(fields: FieldReader, frame: Frame) -> Ints:
+    require(frame.size <= MAX_SIZE, "a short plane is too long")
+    origin = fields.sint()
+    size_bits, side = divmod(fields.uint(len(Fold) * 64 - 1, "a scale"), len(Fold))
+    values = np.zeros(frame.size, np.int64)
+    _run(read_stream(fields), values, frame, origin, size_bits, Fold(side))
+    return values.reshape(frame.shape)
