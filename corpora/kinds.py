@@ -172,13 +172,20 @@ def recurring_ids(rng: Generator, size: int) -> Array:
 @_kind((2 * NOISE_BITS + 2) / 4)
 def unlike_columns(rng: Generator, size: int) -> Array:
     rows = size // 4
-    columns = np.arange(rows) * 0.25, decimals(rng, rows), stepped(rng, rows), rng.integers(0, 4, rows)
+    columns = (
+        np.arange(rows) * 0.25,
+        decimals(rng, rows),
+        stepped(rng, rows),
+        rng.integers(0, 4, rows),
+    )
     return np.column_stack(columns)
 
 
 @_kind(NOISE_BITS + 2)
 def records(rng: Generator, size: int) -> Array:
-    values = np.zeros(size, np.dtype([("t", "u1"), ("x", ">f8"), ("y", "i4"), ("tag", "S3")], align=True))
+    values = np.zeros(
+        size, np.dtype([("t", "u1"), ("x", ">f8"), ("y", "i4"), ("tag", "S3")], align=True)
+    )
     values["y"] = walk(rng, size)
     values["x"] = (3 * values["y"] + 1) / 10
     values["tag"] = rng.choice([b"a", b"bc", b"def", b""], size)

@@ -22,7 +22,9 @@ _STRIPS = 4
 
 
 @kernel
-def _pick_helpers(samples: Floats, gram: Floats, helpers: Ints, gains: Floats, basis: Floats, left: Floats) -> None:
+def _pick_helpers(
+    samples: Floats, gram: Floats, helpers: Ints, gains: Floats, basis: Floats, left: Floats
+) -> None:
     """Forward selection among earlier rows, by what is left of each after those chosen."""
     add_samples(gram, samples, len(samples))
     for row in range(1, len(helpers)):
@@ -31,7 +33,9 @@ def _pick_helpers(samples: Floats, gram: Floats, helpers: Ints, gains: Floats, b
         for slot in range(min(row, helpers.shape[1])):
             best, gain = 0, -1.0
             for other in range(row):
-                explained = left[1, other] ** 2 / (left[0, other] + 1e-6 * gram[other, other] + 1e-9)
+                explained = left[1, other] ** 2 / (
+                    left[0, other] + 1e-6 * gram[other, other] + 1e-9
+                )
                 # A small bias towards near rows settles ties, and makes the lags cheap to store.
                 explained += 1e-9 * other
                 if explained > gain and left[0, other] >= 0:
@@ -143,7 +147,9 @@ def _crop_indices(shape: tuple[int, ...], picture: bool, size: int) -> tuple[NDA
     if not picture:
         rows = min(math.prod(shape[:-1]), max(size // 2048, 4))
         return np.ix_(np.arange(rows), strips(shape[-1], max(size // rows, 64), 2048))
-    axes = [strips(length, 2 + (axis == len(shape) - 3), 3) for axis, length in enumerate(shape[:-2])]
+    axes = [
+        strips(length, 2 + (axis == len(shape) - 3), 3) for axis, length in enumerate(shape[:-2])
+    ]
     each = size // math.prod(len(axis) for axis in axes)
     columns = strips(shape[-1], max(each // 24, 64), shape[-1])
     return np.ix_(*axes, strips(shape[-2], max(each // len(columns), 8), 16), columns)
@@ -165,4 +171,6 @@ def crop(plane: Plane, geometry: Geometry, size: int) -> tuple[Plane, Geometry]:
     contexts = tuple(column[columns] for column in frame.contexts)
     period = geometry.period if 2 * geometry.period <= part.shape[-1] else 0
     small = replace(geometry, shape=part.shape, turns=0, period=period)
-    return Plane(part, Frame(part.shape, frame.dtype, absent, references, contexts, frame.levels)), small
+    return Plane(
+        part, Frame(part.shape, frame.dtype, absent, references, contexts, frame.levels)
+    ), small

@@ -85,7 +85,9 @@ class Plane:
             return values
         each = len(values) // _SAMPLE_STRIPS
         strips = values[: each * _SAMPLE_STRIPS].reshape(_SAMPLE_STRIPS, each)
-        return strips[:, (each - size // _SAMPLE_STRIPS) // 2 :][:, : size // _SAMPLE_STRIPS].ravel()
+        return strips[:, (each - size // _SAMPLE_STRIPS) // 2 :][
+            :, : size // _SAMPLE_STRIPS
+        ].ravel()
 
 
 def middle(values: NDArray[Any]) -> Any:

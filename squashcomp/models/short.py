@@ -40,7 +40,10 @@ from squashcomp.rangecoder.compiled import (
 MAX_SIZE = 1 << 14
 
 _TAPS, _LANES = 12, 4  # the last tap is the distance from the running mean
-_PRIOR = np.diag([1.0, 0.5, 0.3, 0.1, 0.1, 0.05, 0.03, 0.03, 0.02, 0.02, 0.02, 0.3])
+# The weights' variances at the start. References are scaled to 1, so theirs is in squared changes.
+_OWN_PRIORS = (1.0, 0.5, 0.3, 0.1, 0.1, 0.05, 0.03, 0.03, 0.02, 0.02, 0.02)
+_MEAN_PRIOR, _REFERENCE_PRIOR = 0.3, 256.0
+_MOST_REFERENCES = 4
 _DRIFT = 1e-6  # of each weight's variance with each value, which also keeps it positive
 _MAX_PREDICTION = float(1 << 61)
 _FAST_RATE, _SLOW_RATE, _MEAN_RATE = 1 / 6, 1 / 48, 1 / 128
@@ -48,8 +51,13 @@ _KEPT_BITS, _MEMORY = 2, 11
 _TRUST, _DIRECT_TRUST = 6, 3
 
 
+Tap = tuple[int, int, float]  # the difference between two places, and its weight's prior variance
+
+
 class _Learner(NamedTuple):
-    past: Floats  # a margin, then the values from the origin; then the same for each reference
+    past: (
+        Floats  # a margin, then the values from the origin; then rows of 0, of 1 and of references
+    )
     pairs: Ints  # each tap is the difference between two places, given as offsets
     margin: int
     base: int  # the offset of the value that the taps correct
@@ -57,27 +65,41 @@ class _Learner(NamedTuple):
     vectors: Floats  # the weights, the taps, and the covariance times the taps
 
 
-def _pairs(frame: Frame, stride: int) -> tuple[list[tuple[int, int]], int]:
-    shape = turned_shape(frame.shape, 0)
-    own = [(-lag, -lag - 1) for lag in range(1, _TAPS)]
-    if len(shape) == 1:
-        places = [stride * (index + 1) for index in range(len(frame.references))]
-        others = [(at, at - 1) for at in places] + [(at - 1, at - 2) for at in places[:2]]
-        return [*others[:1], own[0], *others[1:], *own[1:]][: _TAPS - 1], -1
+def _series_taps(references: int, stride: int, size: float) -> list[Tap]:
+    """With references, levels as well as changes: a table's rows may be in no order."""
+    own = [(-lag, -lag - 1, prior) for lag, prior in enumerate(_OWN_PRIORS, 1)]
+    if not references:
+        return own
+    zero, one, *others = (stride * row for row in range(1, references + 3))
+    wide = _REFERENCE_PRIOR * size * size
+    taps = [tap for at in others for tap in ((at, at - 1, wide), (at - 1, zero, wide))]
+    return [*taps, (-1, zero, 1.0), (one, zero, wide), *own][: _TAPS - 1]
+
+
+def _grid_taps(shape: tuple[int, ...]) -> list[Tap]:
     up = -shape[-1]
     far = up * shape[-2] if len(shape) > 2 else 3 * up
-    pairs = [(up, -1), (up, up - 1), (up, 2 * up), own[0], (far, far - 1), (min(up + 1, -1), up)]
-    pairs += [(up - 1, up - 2), (up - 1, 2 * up - 1), (2 * up, 3 * up), (far, up), own[1]]
-    return pairs, up if shape[-1] < math.prod(shape[:-1]) else -1
+    pairs = [(up, -1), (up, up - 1), (up, 2 * up), (-1, -2), (far, far - 1), (up + 1, up)]
+    pairs += [(up - 1, up - 2), (up - 1, 2 * up - 1), (2 * up, 3 * up), (far, up), (-2, -3)]
+    return [(*pair, prior) for pair, prior in zip(pairs, _OWN_PRIORS, strict=True)]
 
 
-def _learner(frame: Frame) -> _Learner:
-    margin = 3 * frame.size + _TAPS + 1 if len(frame.shape) > 1 else _TAPS + 1
-    past = np.zeros((1 + len(frame.references), margin + frame.size))
-    for row, column in zip(past[1:], frame.references, strict=True):
+def _learner(frame: Frame, size: float) -> _Learner:
+    shape, references = turned_shape(frame.shape, 0), frame.references[:_MOST_REFERENCES]
+    margin = _TAPS + 1 + (3 * frame.size if len(shape) > 1 else 0)
+    past = np.zeros((3 + len(references) if references else 1, margin + frame.size))
+    past[2:3] = 1
+    for row, column in zip(past[3:], references, strict=True):
         row[margin:] = column - column[0]
-    pairs, base = _pairs(frame, past.shape[1])
-    return _Learner(past, np.array(pairs, np.int64), margin, base, _PRIOR.copy(), np.zeros((3, _TAPS)))
+        row /= np.abs(row).max() + 1e-300
+    taps = (
+        _series_taps(len(references), past.shape[1], size) if len(shape) == 1 else _grid_taps(shape)
+    )
+    base = -shape[-1] if shape[-1] < math.prod(shape[:-1]) else -1
+    covariance = np.zeros((_TAPS, _TAPS))
+    covariance.flat[:: _TAPS + 1] = [*(tap[2] for tap in taps), _MEAN_PRIOR]
+    pairs = np.array([tap[:2] for tap in taps], np.int64)
+    return _Learner(past, pairs, margin, base, covariance, np.zeros((3, _TAPS)))
 
 
 @inline
@@ -89,24 +111,26 @@ def _dot(left: Floats, start: int, right: Floats, other: int) -> float:
 
 
 @inline
-def _predict(learner: _Learner, at: int, base: float, mean: float) -> float:
+def _predict(learner: _Learner, at: int, base: float, mean: float) -> tuple[float, float]:
+    """The prediction, and its variance from not knowing the weights."""
     past, vectors = learner.past, learner.vectors
     for tap in range(_TAPS - 1):
         first, second = get(learner.pairs, 2 * tap), get(learner.pairs, 2 * tap + 1)
         put(vectors, _TAPS + tap, get(past, at + first) - get(past, at + second))
     put(vectors, 2 * _TAPS - 1, mean - base)
-    return float(clamp(base + _dot(vectors, 0, vectors, _TAPS), -_MAX_PREDICTION, _MAX_PREDICTION))
+    spread: Lanes = repeat(0.0, _TAPS)
+    for tap in range(_TAPS):
+        spread = spread + load(learner.covariance, tap * _TAPS, _TAPS) * get(vectors, _TAPS + tap)
+    store(vectors, 2 * _TAPS, spread)
+    exact = clamp(base + _dot(vectors, 0, vectors, _TAPS), -_MAX_PREDICTION, _MAX_PREDICTION)
+    return exact, clamp(_dot(vectors, _TAPS, vectors, 2 * _TAPS), 0.0, _MAX_PREDICTION**2)
 
 
 @inline
-def _learn(learner: _Learner, error: float, variance: float) -> None:
+def _learn(learner: _Learner, error: float, variance: float, doubt: float) -> None:
     """One Kalman step. An outlier counts as noisier, as under Student's t."""
     covariance, vectors = learner.covariance, learner.vectors
-    spread: Lanes = repeat(0.0, _TAPS)
-    for tap in range(_TAPS):
-        spread = spread + load(covariance, tap * _TAPS, _TAPS) * get(vectors, _TAPS + tap)
-    store(vectors, 2 * _TAPS, spread)
-    doubt = max(_dot(vectors, _TAPS, vectors, 2 * _TAPS), 0.0)
+    spread = load(vectors, 2 * _TAPS, _TAPS)
     gain = 1.0 / (doubt + variance + 0.25 * error * error * variance / (doubt + variance))
     store(vectors, 0, load(vectors, 0, _TAPS) + spread * (gain * error))
     for tap in range(_TAPS):
@@ -117,7 +141,13 @@ def _learn(learner: _Learner, error: float, variance: float) -> None:
 
 @kernel
 def _code(
-    stream: Stream, values: Ints, absent: Mask, origin: int, size: float, learner: _Learner, tokens: Tokens
+    stream: Stream,
+    values: Ints,
+    absent: Mask,
+    origin: int,
+    size: float,
+    learner: _Learner,
+    tokens: Tokens,
 ) -> None:
     coder, past = resume(stream), learner.past
     fast = slow = size
@@ -128,30 +158,48 @@ def _code(
         if len(absent) > 0 and get(absent, index):
             put(past, at, base)
             continue
-        exact = _predict(learner, at, base, mean) if predicting else 0.0
+        exact, doubt = _predict(learner, at, base, mean) if predicting else (0.0, 0.0)
         rounded = np.rint(exact)
-        guess, down, scale = wrapping_add(np.int64(rounded), origin), exact > rounded, 0.4 * fast + 0.6 * slow
+        guess, down, scale = (
+            wrapping_add(np.int64(rounded), origin),
+            exact > rounded,
+            0.4 * fast + 0.6 * slow,
+        )
+        variance = 0.3 * scale * scale + 0.05
+        widening = np.sqrt(1 + min(doubt / variance, 1e6))
         folded = fold(tokens, wrapping_sub(get(values, index), guess), down)
-        coder, folded = code_residual(coder, tokens, np.float32(scale), folded)
+        coder, folded = code_residual(coder, tokens, np.float32(scale * widening), folded)
         if decoding(coder):
             put(values, index, wrapping_add(guess, unfold(tokens, folded, down)))
         number = float(wrapping_sub(get(values, index), origin))
         put(past, at, number)
         if predicting:
-            _learn(learner, number - exact, 0.3 * scale * scale + 0.05)
+            _learn(learner, number - exact, variance, doubt)
         # An outlier must not blind the scale for long.
-        seen, error = seen + 1, min(size_of(tokens, folded), 16 * scale + 8) + 1e-3
+        seen, error = seen + 1, min(size_of(tokens, folded) / widening, 16 * scale + 8) + 1e-3
         fast += max(_FAST_RATE, 1 / (seen + 1)) * (error - fast)
-        slow += max(_SLOW_RATE, 1 / (seen + 1)) * (error - slow)
+        slow += max(_SLOW_RATE, 4 / (seen + 7)) * (error - slow)
         mean += max(_MEAN_RATE, 1 / seen) * (number + 1e-9 - mean)
     suspend(coder)
 
 
-def _run(stream: Stream, values: Ints, frame: Frame, origin: int, size_bits: int, side: Fold) -> None:
+def _run(
+    stream: Stream, values: Ints, frame: Frame, origin: int, size_bits: int, side: Fold
+) -> None:
     absent = np.zeros(0, bool) if frame.absent is None else np.ravel(frame.absent)
-    kept_bits, trust = (_KEPT_BITS, _TRUST) if side == Fold.MIRRORED else (NEVER_SHIFT, _DIRECT_TRUST)
+    kept_bits, trust = (
+        (_KEPT_BITS, _TRUST) if side == Fold.MIRRORED else (NEVER_SHIFT, _DIRECT_TRUST)
+    )
     tokens = fresh_tokens(side, kept_bits, trust, _MEMORY)
-    _code(stream, values, absent, origin, float(1 << size_bits), _learner(frame), tokens)
+    _code(
+        stream,
+        values,
+        absent,
+        origin,
+        float(1 << size_bits),
+        _learner(frame, float(1 << size_bits)),
+        tokens,
+    )
 
 
 def _encode(plane: Plane, origin: int, size_bits: int, side: Fold) -> bytes:

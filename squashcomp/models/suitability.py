@@ -1,24 +1,27 @@
 """Whether a plane's values are symbols, so that the slower mixture would gain much."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from squashcomp.models.arrangement import crop, plain_geometry
 from squashcomp.models.association import Pricer, combined, symbols_of
 from squashcomp.models.frame import Plane
 
-_SAMPLE = 8192
+_SAMPLE = 4096
 _MIN_SCALE, _MAX_SCALE, _CROWDED = 8, 32, 0.05
-_MIN_BYTES = 1024  # below this, no gain is worth loading a second engine for
+_LEAST_CONTEXT_GAIN = 0.9
+_MIN_BYTES = 256  # below this, no gain is worth loading a second engine for
 
 
-def suits_mixture(plane: Plane, linear_bytes: int, promise: float = 0.85) -> bool:
-    """True if neighbours' exact values predict a sample far better than the quick engine does."""
-    if linear_bytes < _MIN_BYTES:
+def suits_mixture(plane: Plane, to_beat: float) -> bool:
+    """True if neighbours' exact values predict a sample well enough to beat so many bytes."""
+    if to_beat < _MIN_BYTES:
         return False
     part, geometry = crop(plane, plain_geometry(plane.frame), _SAMPLE)
     rows = geometry.arrange(part.values)
     symbols = symbols_of(rows)
-    if symbols.max() > len(symbols) // 8:
+    if symbols.max() > len(symbols) // (2 if plane.frame.contexts else 8):
         return False
     # Residuals cannot show that both ends of a short scale are crowded, as with clipped scores.
     ends = np.bincount(symbols)[[0, -1]]
@@ -27,7 +30,12 @@ def suits_mixture(plane: Plane, linear_bytes: int, promise: float = 0.85) -> boo
     pricer = Pricer(symbols)
     unaided = pricer.bits
     further = np.roll(symbols, geometry.width if geometry.rows > 1 else 2)
-    for context in pricer.previous, combined(pricer.previous, further), *part.frame.contexts:
+    for context in (
+        pricer.previous,
+        combined(pricer.previous, further),
+        *part.frame.contexts,
+        *accumulate(part.frame.contexts, combined),
+    ):
         pricer.adopt(context)
-    linear_bits = 8 * linear_bytes * part.frame.count / plane.frame.count
-    return pricer.bits < promise * min(linear_bits, unaided)
+    share = part.frame.size / plane.frame.size
+    return pricer.bits < min(8 * to_beat * share, _LEAST_CONTEXT_GAIN * unaided)

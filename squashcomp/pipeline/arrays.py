@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
 from squashcomp.container.parts import Part
 from squashcomp.errors import require
-from squashcomp.models.effort import ARRAY_EFFORTS, Effort
+from squashcomp.models.effort import EFFORTS, Effort
 from squashcomp.models.frame import Frame, Plane
 from squashcomp.pipeline import items
 from squashcomp.pipeline.columns import Column, decode_columns, describe_columns, encode_linked
@@ -46,7 +46,9 @@ def _pieces(array: Array) -> Iterator[Piece]:
         columns = [Column(name, view.dtype) for name, view in together]
         for tiles in zip(*(_tiles(view) for _, view in together), strict=True):
             yield columns, list(tiles)
-        views = [(name, view) for name, view in views if not is_number(view.dtype) or view.ndim != 1]
+        views = [
+            (name, view) for name, view in views if not is_number(view.dtype) or view.ndim != 1
+        ]
     for name, view in views:
         for tile in _tiles(view):
             yield [Column(name, view.dtype)], [tile]
@@ -74,7 +76,7 @@ def _encode_piece(columns: list[Column], views: list[Array], effort: Effort) -> 
 def encode_array(block: Array, level: str) -> bytes:
     """Compress an array of any dtype, shape and layout. Neither dtype nor shape is stored."""
     payloads = [
-        min((_encode_piece(*piece, effort) for effort in ARRAY_EFFORTS[level]), key=len)
+        min((_encode_piece(*piece, effort) for effort in EFFORTS[level]), key=len)
         for piece in _pieces(block)
     ]
     out = FieldWriter()
@@ -102,7 +104,9 @@ def decode_array(payload: Buffer, dtype: np.dtype[Any], shape: tuple[int, ...]) 
     array = np.empty(shape, dtype)
     for (columns, views), stored, linked in _read_pieces(payload, array):
         if linked:
-            for view, values in zip(views, decode_columns(stored, columns, len(views[0])), strict=True):
+            for view, values in zip(
+                views, decode_columns(stored, columns, len(views[0])), strict=True
+            ):
                 view[...] = values
         elif is_number(views[0].dtype):
             frame = Frame(views[0].shape, plane_dtype(views[0].dtype))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
 from squashcomp.container.parts import Part
 from squashcomp.errors import require
-from squashcomp.models.effort import TABLE_EFFORTS, Effort
+from squashcomp.models.effort import EFFORTS, Effort
 from squashcomp.models.frame import Floats, Frame, Mask, Plane, held_over
 from squashcomp.pipeline.planes import decode_plane, describe_plane, with_overhead
 from squashcomp.pipeline.planner import encode_plane
@@ -50,7 +50,10 @@ class _Known:
         """Finite everywhere, and the same whatever stands in the absent places."""
         if index not in self._numbers:
             numbers, absent = self.values[index].astype(np.float64), self._absent(index)
-            if self.values[index].dtype.kind == "f" and (wild := ~(np.abs(numbers) < _LARGEST)).any():
+            if (
+                self.values[index].dtype.kind == "f"
+                and (wild := ~(np.abs(numbers) < _LARGEST)).any()
+            ):
                 absent = wild if absent is None else absent | wild
             self._numbers[index] = held_over(numbers, absent)
         return self._numbers[index]
@@ -66,7 +69,9 @@ class _Known:
 
 
 @np.errstate(all="ignore")
-def encode_linked(columns: Sequence[Column], values: Sequence[NDArray[Any]], effort: Effort) -> bytes:
+def encode_linked(
+    columns: Sequence[Column], values: Sequence[NDArray[Any]], effort: Effort
+) -> bytes:
     rows = len(values[0]) if len(values) else 0
     known = _Known(columns, rows)
     known.values = [to_plane(array) for array in values]
@@ -75,7 +80,9 @@ def encode_linked(columns: Sequence[Column], values: Sequence[NDArray[Any]], eff
     out = FieldWriter()
     for index, links in enumerate(find_links(numbers, effort)):
         payload = encode_plane(Plane(known.values[index], known.frame(index, links)), effort)
-        if not any(part.model in ("short", "linear", "mixture") for part in describe_plane(payload, "")):
+        if not any(
+            part.model in ("short", "linear", "mixture") for part in describe_plane(payload, "")
+        ):
             links = Links()  # nothing else looks at them
         linked = links.references + links.contexts
         out.uint(2 * len(payload) + bool(linked))
@@ -89,7 +96,7 @@ def encode_linked(columns: Sequence[Column], values: Sequence[NDArray[Any]], eff
 
 def encode_columns(columns: Sequence[Column], values: Sequence[NDArray[Any]], level: str) -> bytes:
     """For the columns of a text table."""
-    return min((encode_linked(columns, values, effort) for effort in TABLE_EFFORTS[level]), key=len)
+    return min((encode_linked(columns, values, effort) for effort in EFFORTS[level]), key=len)
 
 
 def _read_columns(payload: Buffer, count: int) -> Iterator[tuple[Links, memoryview, int]]:

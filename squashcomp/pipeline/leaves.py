@@ -20,7 +20,7 @@ def _unsearched(plane: Plane, effort: Effort) -> list[bytes]:
     frame, payloads = plane.frame, []
     if frame.count <= _LISTED:
         payloads.append(leaf(Model.LIST, listing.encode(plane)))
-    most = short.MAX_SIZE if effort in (Effort.PROBE, Effort.MAX) else SHORT * (2 if effort == Effort.TABLE else 1)
+    most = short.MAX_SIZE if effort in (Effort.PROBE, Effort.MAX) else SHORT
     if frame.count > _ONLY_LISTED and frame.size < most:
         payloads.append(leaf(Model.SHORT, short.encode(plane)))
     return payloads
@@ -34,7 +34,7 @@ def encode_leaf(plane: Plane, effort: Effort) -> bytes:
     best = min([leaf(Model.LINEAR, trial.payload), *payloads], key=len)
     saving = max(_LEAST_MIXTURE_BITS * frame.count / 8, _LEAST_MIXTURE_SHARE * len(best))
     to_beat = len(best) - (0 if effort == Effort.MAX else saving)
-    if to_beat <= 0 or effort < Effort.DEFAULT or (effort == Effort.DEFAULT and not suits_mixture(plane, len(best))):
+    if effort != Effort.MAX and not (effort == Effort.DEFAULT and suits_mixture(plane, to_beat)):
         return best
     from squashcomp.models.mixing import search as mixing  # most jobs need not load it
 

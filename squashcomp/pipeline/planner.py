@@ -31,7 +31,14 @@ Finder = Callable[[Plane], Split | None]
 _FINDERS: dict[str, tuple[Finder, ...]] = {
     "i": (
         *(split_sparse, split_wild, split_fill, split_exact_step, split_runs, split_difference),
-        *(split_held, split_copies, split_usual_step, split_sorted, split_recurring, split_by_frequency),
+        *(
+            split_held,
+            split_copies,
+            split_usual_step,
+            split_sorted,
+            split_recurring,
+            split_by_frequency,
+        ),
     ),
     "f": (
         *(split_sparse, split_wild, split_fill, split_widened, split_scaled),
@@ -45,7 +52,7 @@ _NOT_FOR_SIDES = frozenset({split_fill, split_held, split_usual_step, split_recu
 _REPEATABLE = {split_wild, split_exact_step, split_difference, split_widened}
 
 _TINY = 48  # values
-_SMALLEST_PROBE, _LARGEST_PROBE = 2048, 4096
+_SMALLEST_PROBE, _LARGEST_PROBE = 1024, 4096
 _PROBE_OVERHEAD = 8  # bytes of a crop's encoding that do not grow with the plane
 _MARGIN = 0.99  # a further transform must save this much, since it takes time
 
@@ -136,6 +143,8 @@ def encode_plane(
     kind = type(split.transform)
     parts = [
         encode_plane(part, effort, part_depth, _NOT_FOR_SIDES if name else frozenset(asked))
-        for name, part, part_depth in zip(kind.PARTS, split.parts, part_depths(kind, depth), strict=True)
+        for name, part, part_depth in zip(
+            kind.PARTS, split.parts, part_depths(kind, depth), strict=True
+        )
     ]
     return branch(split.transform, parts)

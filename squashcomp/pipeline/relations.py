@@ -9,12 +9,13 @@ from squashcomp.models.arrangement import find_helpers, strips
 from squashcomp.models.association import Pricer, combined, symbols_of
 from squashcomp.models.effort import Effort
 from squashcomp.models.frame import Floats, Ints
+from squashcomp.pipeline.leaves import SHORT
 
 MAX_REFERENCES = 6
 MAX_CONTEXTS = 3
 
 _SAMPLE_ROWS = 4096
-_PAIR_BUDGET = 1 << 23  # symbols priced in the first round, over all pairs of columns
+_PAIR_BUDGET = 1 << 21  # symbols priced in the first round, over all pairs of columns
 _LOOK_BACK = 64  # columns
 _SHORTLIST = 6
 _LEAST_BITS = 0.015  # for each value
@@ -61,17 +62,24 @@ def find_links(numbers: Sequence[Floats | None], effort: Effort) -> list[Links]:
     indices, columns = list(varying), list(varying.values())
     rows = len(columns[0])
     pairs = len(columns) * min(len(columns), _LOOK_BACK)
-    sample = strips(rows, min(max(_PAIR_BUDGET // pairs, 512), _SAMPLE_ROWS), 256)
+    sample = strips(
+        rows,
+        min(max((_PAIR_BUDGET << 2 * (effort == Effort.MAX)) // pairs, 512), _SAMPLE_ROWS),
+        256,
+    )
     table = np.array([column[sample] for column in columns])
     lags, gains = find_helpers(table, _SAMPLE_ROWS)
     useful = gains > _LEAST_BITS + _LINK_BITS / rows + 4 / len(sample)
-    most = MAX_REFERENCES if effort == Effort.MAX else 3
-    symbols = [symbols_of(row) for row in table] if effort >= Effort.DEFAULT else []
+    most = MAX_REFERENCES if effort == Effort.MAX else 4
+    wanted = effort == Effort.MAX or (effort == Effort.DEFAULT and rows >= SHORT)
+    symbols = [symbols_of(row) for row in table] if wanted else []
     for place, index in enumerate(indices):
         references = tuple(indices[place - lag] for lag in lags[place][useful[place]][:most])
         contexts: tuple[int, ...] = ()
         if symbols and place:
             near = range(place - 1, max(place - _LOOK_BACK, 0) - 1, -1)
-            contexts = _choose_contexts(symbols[place], {indices[p]: symbols[p] for p in near}, rows)
+            contexts = _choose_contexts(
+                symbols[place], {indices[p]: symbols[p] for p in near}, rows
+            )
         links[index] = Links(references, contexts)
     return links

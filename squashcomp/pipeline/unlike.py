@@ -31,18 +31,26 @@ def _may_differ(sample: Plane) -> bool:
     distinct = np.count_nonzero(moved, axis=1) + 1
     sorted_already = (np.diff(ordered(sample.values), axis=1) >= 0).all(axis=1)[varying]
     on_other_grids = finest.max() > 1.01 * finest.min()
-    of_other_kinds = distinct.max() > 8 * distinct[distinct > 1].min() and distinct.max() > values.shape[1] // 2
+    of_other_kinds = (
+        distinct.max() > 8 * distinct[distinct > 1].min() and distinct.max() > values.shape[1] // 2
+    )
     return bool(on_other_grids or of_other_kinds or sorted_already.any())
 
 
 def has_unlike_columns(plane: Plane) -> bool:
     """Whether a matrix is shorter column by column, each with transforms of its own."""
     shape = plane.frame.shape
-    if len(shape) != 2 or not 2 <= min(shape) <= _MAX_COLUMNS or max(shape) < max(_MIN_ROWS, 4 * min(shape)):
+    if (
+        len(shape) != 2
+        or not 2 <= min(shape) <= _MAX_COLUMNS
+        or max(shape) < max(_MIN_ROWS, 4 * min(shape))
+    ):
         return False
     columns = np.moveaxis(plane.values, column_axis(shape), 0)
     sample = np.ascontiguousarray(columns[:, strips(max(shape), _SAMPLE_ROWS, 256)])
     if not _may_differ(Plane.of(sample)):
         return False
     sample = sample[:: -(-len(sample) // _PRICED_COLUMNS)].copy()
-    return sum(price(Plane.of(column)) - 4 for column in sample) < _MARGIN * price(Plane.of(sample), sample.size // 2 + 1)
+    return sum(price(Plane.of(column)) - 4 for column in sample) < _MARGIN * price(
+        Plane.of(sample), sample.size // 2 + 1
+    )

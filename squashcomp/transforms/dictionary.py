@@ -30,7 +30,9 @@ class Dictionary(Transform):
     is_sorted: int
 
     def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
-        require(0 < self.count <= min(frame.size, MAX_ENTRIES), "a dictionary's size is out of range")
+        require(
+            0 < self.count <= min(frame.size, MAX_ENTRIES), "a dictionary's size is out of range"
+        )
         entries = next_plane(Frame((self.count,), frame.dtype))
         ranks = next_plane(frame.derived(levels=_levels(entries) if self.is_sorted else None))
         return np.take(entries, ranks, mode="clip")
@@ -47,7 +49,9 @@ def _levels(entries: NDArray[Any]) -> Floats | None:
 
 def _rank(plane: Plane, is_sorted: bool, certain: bool) -> Split | None:
     frame = plane.frame
-    numbered = number_values(ordered(plane.present), min(len(plane.present) // _MIN_USES + 2, MAX_ENTRIES))
+    numbered = number_values(
+        ordered(plane.present), min(len(plane.present) // _MIN_USES + 2, MAX_ENTRIES)
+    )
     if numbered is None:
         return None
     distinct, counts, codes = numbered

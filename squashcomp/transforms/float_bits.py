@@ -53,11 +53,15 @@ class FixedPoint(Transform):
 
     def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
         info = np.finfo(frame.dtype)
-        require(0 < self.precision <= info.nmant + 1 and abs(self.exponent) < 2048, "a float's form")
+        require(
+            0 < self.precision <= info.nmant + 1 and abs(self.exponent) < 2048, "a float's form"
+        )
         counts = np.ascontiguousarray(Plane(next_plane(frame.derived()), frame).present)
         noise = next_plane(Frame((self._noise_bytes(counts),), RAW))
         ranks = np.empty(len(counts), np.int64)
-        self._exchange(reading_stream(np.zeros(0, np.uint32), noise.data), counts, ranks, frame.dtype)
+        self._exchange(
+            reading_stream(np.zeros(0, np.uint32), noise.data), counts, ranks, frame.dtype
+        )
         values, listed = from_ordered(ranks, frame.dtype), counts == 0
         values[listed] = next_plane(Frame((int(np.count_nonzero(listed)),), frame.dtype))
         return frame.spread_out(values)
@@ -102,7 +106,9 @@ def split_fixed_point(plane: Plane) -> Split | None:
     """For finite values. The unit is the last place of nearly the largest."""
     frame, info, sample = plane.frame, np.finfo(plane.frame.dtype), nonzero_sample(plane)
     exponents = np.sort(np.frexp(sample)[1])
-    if not len(sample) or (exponents[0] == exponents[-1] and sample.min() * np.sign(sample.max()) > 0):
+    if not len(sample) or (
+        exponents[0] == exponents[-1] and sample.min() * np.sign(sample.max()) > 0
+    ):
         return None  # within one octave, a float's bits are this already
     present = plane.present
     used = int(np.bitwise_or.reduce(bits_of(present))) | 1 << info.nmant

@@ -83,7 +83,9 @@ def split_fill(plane: Plane) -> Split | None:
     span = max(int(len(sample) * _MIN_FILL_SHARE), 4)
     if len(sample) <= 4 * span:
         return None
-    fills = {ranked[end] for end, near in ((0, span), (-1, -1 - span)) if ranked[end] == ranked[near]}
+    fills = {
+        ranked[end] for end, near in ((0, span), (-1, -1 - span)) if ranked[end] == ranked[near]
+    }
     if ranked[0] < 0 < ranked[-1] and np.count_nonzero(sample == 0) > 32 * span:
         fills.add(sample.dtype.type(0))
     if not fills:
@@ -97,5 +99,7 @@ def split_fill(plane: Plane) -> Split | None:
         usual = np.sort(changes[inside])[: -(-9 * np.count_nonzero(inside) // 10)].mean()
         jump = middle(changes[edges]) - 4 * (sample.dtype.kind == "i")
         if jump > _FILL_JUMP * usual:
-            return set_aside(plane, plane.values == fill)._replace(certain=jump > _SURE_JUMP * usual)
+            return set_aside(plane, plane.values == fill)._replace(
+                certain=jump > _SURE_JUMP * usual
+            )
     return None

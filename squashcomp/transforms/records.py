@@ -38,4 +38,6 @@ def field_views(array: NDArray[Any], name: str = "") -> list[Named]:
     prefix = f"{name}." if name else ""
     views = [view for field in dtype.names for view in field_views(array[field], prefix + field)]
     runs = np.split(padding, np.flatnonzero(np.diff(padding) > 1) + 1) if padding else []
-    return views + [(f"{prefix}(padding)", _item_bytes(array)[..., run[0] : run[-1] + 1]) for run in runs]
+    return views + [
+        (f"{prefix}(padding)", _item_bytes(array)[..., run[0] : run[-1] + 1]) for run in runs
+    ]

@@ -40,7 +40,11 @@ def split_runs(plane: Plane) -> Split | None:
         return None
     lengths = np.diff(starts)
     parts = [Plane.of(lengths), Plane.of(plane.present[starts])]
-    return Split(Runs(len(starts)), parts, not plane.frame.contexts and len(starts) * _SURE_RUN < len(bits) and middle(lengths) > 2)
+    return Split(
+        Runs(len(starts)),
+        parts,
+        not plane.frame.contexts and len(starts) * _SURE_RUN < len(bits) and middle(lengths) > 2,
+    )
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,9 @@ class Scaled(Transform):
         scaled = np.multiply(values, POWERS_OF_TEN[self.decimals], dtype=np.float64)
         if (self.step, self.offset) != (1, 0):
             scaled = (scaled - self.offset) / self.step
-        return np.rint(scaled.clip(-_MAX_COUNT, _MAX_COUNT, out=scaled), out=scaled).astype(np.int64)
+        return np.rint(scaled.clip(-_MAX_COUNT, _MAX_COUNT, out=scaled), out=scaled).astype(
+            np.int64
+        )
 
     def nearest(self, counts: Ints, dtype: np.dtype[Any]) -> NDArray[Any]:
         values = counts.astype(np.float64)
@@ -63,7 +65,11 @@ class Scaled(Transform):
 
 
 def corrected(nearest: NDArray[Any], corrections: Ints) -> NDArray[Any]:
-    return from_ordered(ordered(nearest) + corrections, nearest.dtype) if corrections.any() else nearest
+    return (
+        from_ordered(ordered(nearest) + corrections, nearest.dtype)
+        if corrections.any()
+        else nearest
+    )
 
 
 def _table_rows(counts: Plane) -> Ints | None:
@@ -158,7 +164,9 @@ def split_scaled(plane: Plane) -> Split | None:
         return None
     places = precision_bits(sample)
     scales = _decimal(sample, places), _binary(sample)
-    gain, best = max(((_gain(sample, places, scale), scale) for scale in scales), key=lambda pair: pair[0])
+    gain, best = max(
+        ((_gain(sample, places, scale), scale) for scale in scales), key=lambda pair: pair[0]
+    )
     if gain > _MIN_GAIN_BITS and plane.frame.size < _LATTICE_SAMPLE // 4:
         return _apply(plane, best)
     # Decimals often hide a step as well, but one that is whole is found later, and exactly.

@@ -110,7 +110,9 @@ def split_usual_step(plane: Plane) -> Split | None:
     # A usual step divides most pairs of changes, and is the greatest divisor of many.
     candidates = {*divisors[len(divisors) // 4 :: len(divisors) // 4].tolist(), *_ROUND_STEPS}
     counts = np.empty(_BINS, np.int64)
-    step, offset, share = _best_step(np.array(sample), np.array(sorted(candidates), np.int64), counts)
+    step, offset, share = _best_step(
+        np.array(sample), np.array(sorted(candidates), np.int64), counts
+    )
     return _divide(plane, step, offset, certain=share > _SURE_SHARE) if step else None
 
 
@@ -173,7 +175,9 @@ def split_difference(plane: Plane) -> Split | None:
     frame = plane.frame
     axes = [axis for axis, length in enumerate(frame.shape) if length != 1]
     axis = axes[-1 - choose_turns(frame.shape)]
-    centre = tuple(slice(None) if each == axis else length // 2 for each, length in enumerate(frame.shape))
+    centre = tuple(
+        slice(None) if each == axis else length // 2 for each, length in enumerate(frame.shape)
+    )
     row = Frame((frame.shape[axis],), absent=None if frame.absent is None else frame.absent[centre])
     if not _wants_differences(Plane(plane.values[centre], row)):
         return None

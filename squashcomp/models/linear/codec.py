@@ -37,7 +37,15 @@ def _run(stream: Stream, canvas: Canvas, geometry: Geometry, style: Style, fit: 
     spread = fresh_spread(canvas, spread_weights(style.spread), style.column_memory)
     tokens = fresh_tokens(style.fold, style.kept_bits, style.trust, style.memory)
     switches = np.append(np.cumsum(fit.flat), _NEVER)
-    code_plane(stream, canvas, make_predictor(geometry, style, fit), spread, tokens, switches, np.zeros(SPAN, np.int64))
+    code_plane(
+        stream,
+        canvas,
+        make_predictor(geometry, style, fit),
+        spread,
+        tokens,
+        switches,
+        np.zeros(SPAN, np.int64),
+    )
     return spread
 
 
@@ -46,7 +54,11 @@ def encode(canvas: Canvas, geometry: Geometry, style: Style, fit: Fit) -> tuple[
     numbers = len(canvas.values) + (MAX_SLOTS + 1) * geometry.rows + len(fit.flat) + 256
     numbers += 0 if fit.changes is None else 2 * fit.changes.size
     payload = Payload(writing_stream(_WORDS_EACH * numbers, _RAW_BYTES_EACH * numbers))
-    for parameters in replace(geometry, helpers=geometry.helpers[:, : style.slots].copy()), style, fit:
+    for parameters in (
+        replace(geometry, helpers=geometry.helpers[:, : style.slots].copy()),
+        style,
+        fit,
+    ):
         parameters.write(payload.header, payload.stream)
     payload.end_parameters()
     spread = _run(payload.stream, canvas, geometry, style, fit)

@@ -115,7 +115,9 @@ def _gather_span(
         put(work.counts, node + cell, count + 1)
         if sorting:
             waiting = count % _BATCH
-        _copy_sample(past, start + step, offsets, scale, work.batches, (cell * _BATCH + waiting) * size)
+        _copy_sample(
+            past, start + step, offsets, scale, work.batches, (cell * _BATCH + waiting) * size
+        )
         waiting += 1
         if sorting and waiting == _BATCH:
             add_samples(work.grams[node + cell], work.batches[cell], waiting)
@@ -178,7 +180,9 @@ def _choose_segments(work: Workspace, thinning: int) -> None:
                 if work.counts[child] > 0:
                     blend(gram, 1.0, work.grams[child], 1.0)
         count = work.counts[node]
-        if count == 0 or (node < leaves and min(work.counts[2 * node], work.counts[2 * node + 1]) == 0):
+        if count == 0 or (
+            node < leaves and min(work.counts[2 * node], work.counts[2 * node + 1]) == 0
+        ):
             work.costs[node] = apart if count > 0 else 0.0
             work.split[node] = count > 0 and (work.split[2 * node] or work.split[2 * node + 1])
             continue

@@ -81,7 +81,9 @@ class Subject:
             # Short stretches, since the best weights drift, and differ between channels.
             length = min(_STRETCH_SPANS, self._row_spans)
             count = max(min(2 * samples // SPAN, len(self._flat)) // length, 1)
-            along = (self._row_spans - length) * (np.arange(count) * 7 % count * 2 + 1) // (2 * count)
+            along = (
+                (self._row_spans - length) * (np.arange(count) * 7 % count * 2 + 1) // (2 * count)
+            )
             pages = pages[len(pages) - 1 - len(pages) * np.arange(count) // count]
             pages[:, 0] += along
             pages[:, 1] = pages[:, 0] + length
@@ -110,4 +112,6 @@ class Subject:
         bounds = self.canvas.past.min(), self.canvas.past.max()
         lowest, highest = (int(min(max(bound, -_MAX_BOUND), _MAX_BOUND)) for bound in bounds)
         scores, changes = coordinates.scores[:sets], coordinates.changes[:sets]
-        return Fit(self._stretches, self.canvas.firsts, lowest, highest, lengths[:sets], scores, changes)
+        return Fit(
+            self._stretches, self.canvas.firsts, lowest, highest, lengths[:sets], scores, changes
+        )

@@ -46,7 +46,13 @@ def _repeat_value(canvas: Canvas, row: int, first: int, end: int, value: int) ->
 
 @kernel
 def code_plane(
-    stream: Stream, canvas: Canvas, predictor: Predictor, spread: Spread, tokens: Tokens, flat: Ints, folds: Ints
+    stream: Stream,
+    canvas: Canvas,
+    predictor: Predictor,
+    spread: Spread,
+    tokens: Tokens,
+    flat: Ints,
+    folds: Ints,
 ) -> None:
     """An encoder's canvas is already drawn; a decoder draws as it goes.
 

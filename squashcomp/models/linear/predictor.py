@@ -94,7 +94,9 @@ def predict(
 
 
 @inline
-def guess_value(predictor: Predictor, cell: int, past: Floats, at: int, latest: float) -> tuple[int, bool]:
+def guess_value(
+    predictor: Predictor, cell: int, past: Floats, at: int, latest: float
+) -> tuple[int, bool]:
     """The rounded prediction in a span's cell, and whether it was rounded down. 0 without windows."""
     if len(predictor.offsets) == 0:
         return 0, False

@@ -91,7 +91,13 @@ class Style:
     def write(self, out: FieldWriter, stream: Stream) -> None:
         out.sint(self.centre)
         preset = _PRESETS.index(self.spread) if self.spread in _PRESETS else len(_PRESETS)
-        nibbles = self.fold | preset << 2, self.kept_bits, self.trust, self.memory, self.column_memory
+        nibbles = (
+            self.fold | preset << 2,
+            self.kept_bits,
+            self.trust,
+            self.memory,
+            self.column_memory,
+        )
         packed = sum(nibble << 4 * place for place, nibble in enumerate(nibbles))
         out.raw((packed | self.cell_spans.bit_length() << 20).to_bytes(3, "little"))
         write_windows(out, stream, self.windows)

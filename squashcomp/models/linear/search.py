@@ -48,7 +48,6 @@ _SEARCHES = {
     Effort.PROBE: _QUICK,
     Effort.FAST: _QUICK,
     Effort.DEFAULT: _CAREFUL,
-    Effort.TABLE: _CAREFUL,
     Effort.MAX: _FULL,
 }
 
@@ -97,11 +96,17 @@ def _pruned(subject: Subject, style: Style, effort: Effort) -> Style:
     if effort == Effort.PROBE or (size < _MIN_SCORED and effort != Effort.MAX):
         windows = nearest_windows(geometry)
     else:
-        samples = max(size // 256, 1024) if search is _QUICK else max(size // 64, min(size // 8, 4096), 1024)
+        samples = (
+            max(size // 256, 1024)
+            if search is _QUICK
+            else max(size // 64, min(size // 8, 4096), 1024)
+        )
         windows = subject.useful_windows(style, min(samples, 1 << 14), search.least_window_bits)
     # More weights need longer cells to pay for themselves, and take longer to solve for.
     cell_spans = search.cell_spans * (2 if len(windows) > _MANY_WINDOWS else 1)
-    return replace(style, windows=windows, cell_spans=BY_ACTIVITY if geometry.picture else cell_spans)
+    return replace(
+        style, windows=windows, cell_spans=BY_ACTIVITY if geometry.picture else cell_spans
+    )
 
 
 def _direct_style(plane: Plane, geometry: Geometry, sample: Ints) -> Style:
@@ -135,7 +140,9 @@ def _tuned(subject: Subject, style: Style, search: _Search, share: float) -> Tri
         margin = _ACTIVITY_MARGIN if share < 1 else 1
         best = other if other.cost(share) < margin * best.cost(share) else best
     samples = min(len(subject.canvas.values) // 2 + 1, 1 << 13)
-    best = best.restyled(share, spread=spread_codes(fit_spread(subject.canvas, best.spread, samples)))
+    best = best.restyled(
+        share, spread=spread_codes(fit_spread(subject.canvas, best.spread, samples))
+    )
     return best.restyled(share, fold=Fold.SIGNED) if style.fold == Fold.MIRRORED else best
 
 
@@ -157,7 +164,7 @@ def encode(plane: Plane, effort: Effort) -> Trial:
     thorough = effort == Effort.MAX or (effort >= Effort.DEFAULT and frame.size >= _MIN_TUNED)
     geometry = plain_geometry(frame)
     rows = geometry.arrange(plane.values)
-    geometry = choose_geometry(rows, geometry, thorough, cycles=thorough or effort == Effort.TABLE)
+    geometry = choose_geometry(rows, geometry, thorough, cycles=effort >= Effort.DEFAULT)
     along = Plane.of(rows) if frame.absent is None else plane
     sample = np.sort(along.sample(2048))
     direct, predicting = _approaches(along, sample, geometry.given, effort)
@@ -170,10 +177,15 @@ def encode(plane: Plane, effort: Effort) -> Trial:
     style = styles[0]
     if thorough or len(styles) > 1:
         least = _MIN_CROP if thorough else _MIN_CROP // 4
-        part, part_geometry = crop(plane, geometry, min(max(frame.size // _CROP_SHARE, least), _MAX_CROP))
+        part, part_geometry = crop(
+            plane, geometry, min(max(frame.size // _CROP_SHARE, least), _MAX_CROP)
+        )
         part_rows, share = part_geometry.arrange(part.values), part.frame.size / frame.size
         subjects = [(Subject(part_rows, part.frame, part_geometry, each), each) for each in styles]
-        trials = [_tuned(*pair, search, share) if thorough else _fitted(*pair, search) for pair in subjects]
+        trials = [
+            _tuned(*pair, search, share) if thorough else _fitted(*pair, search)
+            for pair in subjects
+        ]
         best = min(trials, key=lambda trial: trial.cost(share))
         if part is plane:
             return best

@@ -49,7 +49,9 @@ def fresh_spread(canvas: Canvas, weights: Singles, column_memory: int) -> Spread
 def rows_in_use(weights: tuple[int, ...]) -> int:
     """The number of earlier rows up to the last that has any weight."""
     terms = range(FIRST_SOURCE, FIRST_SOURCE + 2 * SHAPES * COLUMN)
-    return max(((term - FIRST_SOURCE) // (2 * SHAPES) + 1 for term in terms if weights[term]), default=0)
+    return max(
+        ((term - FIRST_SOURCE) // (2 * SHAPES) + 1 for term in terms if weights[term]), default=0
+    )
 
 
 @inline

@@ -67,10 +67,15 @@ def _forecaster(canvas: Canvas, geometry: Geometry, recipe: Recipe, axis: Axis) 
     settings, taps = recipe.settings, FIRST_WINDOW + WINDOW * len(recipe.windows)
     strip_shift = max((geometry.width // _MAX_STRIPS).bit_length(), _MIN_STRIP_SHIFT)
     strips = (geometry.width >> strip_shift) + 1
-    banks = [fresh_bank(plan._replace(taps=min(plan.taps, taps)), strips) for plan in settings.banks]
+    banks = [
+        fresh_bank(plan._replace(taps=min(plan.taps, taps)), strips) for plan in settings.banks
+    ]
     filters = [
         fresh_filter(1 << size if size else 0, rate * RATE_UNIT)
-        for size, rate in ((settings.long_filter, settings.long_rate), (settings.short_filter, settings.short_rate))
+        for size, rate in (
+            (settings.long_filter, settings.long_rate),
+            (settings.short_filter, settings.short_rate),
+        )
     ]
     return Forecaster(
         fresh_regression(recipe.windows, banks, filters, axis),

@@ -37,7 +37,11 @@ CONTEXTS = {
         *(_NONE, _by_value(F.BEFORE), _by_value(F.BEFORE | F.BEFORE_2), _by_value(F.ABOVE)),
         *(_by_value(F.ABOVE | F.ABOVE_2), _by_place(F.SCALE | F.PHASE), _REPEAT, _MATCH),
         *(_by_value(F.BEFORE_2), _by_value(F.BEFORE | F.BEFORE_2 | F.BEFORE_3), _by_value(F.LEVEL)),
-        *(_by_value(F.BEFORE | F.ABOVE), _by_place(F.ERROR | F.ERRORS), _by_place(F.STEP | F.SCALE)),
+        *(
+            _by_value(F.BEFORE | F.ABOVE),
+            _by_place(F.ERROR | F.ERRORS),
+            _by_place(F.STEP | F.SCALE),
+        ),
         *(_by_place(F.LEVEL | F.SCALE), _RECALL),
     ),
     Kind.PICTURE: (
@@ -45,13 +49,22 @@ CONTEXTS = {
         *(_by_value(F.BEFORE | F.BEFORE_2 | F.ABOVE | F.CORNERS | F.ABOVE_2 | F.ABOVE_3),),
         *(_by_value(F.BEFORE | F.ABOVE | F.ABOVE_3), _by_place(F.SCALE | F.PHASE), _REPEAT, _MATCH),
         *(_by_value(F.BEFORE), _by_value(F.ABOVE), _by_value(F.LEVEL), _by_value(F.COLUMN)),
-        *(_by_place(F.ERROR | F.ERRORS), _by_place(F.COLUMN), _by_place(F.LEVEL | F.SCALE), _RECALL),
+        *(
+            _by_place(F.ERROR | F.ERRORS),
+            _by_place(F.COLUMN),
+            _by_place(F.LEVEL | F.SCALE),
+            _RECALL,
+        ),
     ),
     Kind.COLUMN: (
         *(_NONE, _by_value(F.BEFORE), _by_value(F.OTHER_1 | F.BEFORE), _by_value(F.OTHER_1)),
         *(_by_value(_OTHERS), _by_value(F.OTHER_1 | F.OTHER_2), _REPEAT, _RECALL),
         *(_by_value(F.OTHER_2), _by_value(F.BEFORE | F.BEFORE_2), _by_value(F.ABOVE | F.ABOVE_2)),
-        *(_by_value(F.OTHER_2 | F.OTHER_3), _by_value(_OTHERS | F.BEFORE), _by_place(F.SCALE | F.PHASE)),
+        *(
+            _by_value(F.OTHER_2 | F.OTHER_3),
+            _by_value(_OTHERS | F.BEFORE),
+            _by_place(F.SCALE | F.PHASE),
+        ),
         *(_by_place(F.OTHER_1), _MATCH),
     ),
 }

@@ -82,11 +82,19 @@ class Contexts(NamedTuple):
     bits: int  # of the two tables
 
 
-_HITS, _MATCH, _MATCH_LENGTH, _ERRORS, _RECALL_SLOT = 0, CANDIDATES, *range(CANDIDATES + 1, CANDIDATES + 4)
+_HITS, _MATCH, _MATCH_LENGTH, _ERRORS, _RECALL_SLOT = (
+    0,
+    CANDIDATES,
+    *range(CANDIDATES + 1, CANDIDATES + 4),
+)
 
 
-def fresh_contexts(chosen: tuple[Context, ...], others: tuple[Ints, ...], count: int, bits: int) -> Contexts:
-    salts = (np.arange(1, (FEATURES + 1) * MAX_CONTEXTS + 1, dtype=np.uint64) ** 3 * 0x9E3779B97F4A7C15) >> 32
+def fresh_contexts(
+    chosen: tuple[Context, ...], others: tuple[Ints, ...], count: int, bits: int
+) -> Contexts:
+    salts = (
+        np.arange(1, (FEATURES + 1) * MAX_CONTEXTS + 1, dtype=np.uint64) ** 3 * 0x9E3779B97F4A7C15
+    ) >> 32
     multipliers = (salts | 1).astype(np.uint32).view(np.int32).reshape(-1, MAX_CONTEXTS)
     keyed, features, priors = (np.array(column) for column in zip(*chosen, strict=True))
     used = (features | 1 << FEATURES) >> np.arange(FEATURES + 1)[:, None] & 1
@@ -97,7 +105,9 @@ def fresh_contexts(chosen: tuple[Context, ...], others: tuple[Ints, ...], count:
         priors.astype(np.float32),
         np.ones(FEATURES + 1, np.int32),
         np.zeros(len(chosen), np.int32),
-        np.array(others, np.int64).reshape(len(others), -1) if others else np.zeros((0, 0), np.int64),
+        np.array(others, np.int64).reshape(len(others), -1)
+        if others
+        else np.zeros((0, 0), np.int64),
         np.zeros(count + _MATCH_ORDER, np.int64),
         np.zeros(1 << bits, np.int32),
         np.zeros(1 << bits, np.int32),
@@ -125,10 +135,21 @@ def _note_neighbours(features: NDArray[np.int32], past: Floats, at: int, rows: I
 
 @inline
 def prepare(
-    contexts: Contexts, past: Floats, at: int, rows: Ints, column: int, clock: int, guess: tuple[float, float, int]
+    contexts: Contexts,
+    past: Floats,
+    at: int,
+    rows: Ints,
+    column: int,
+    clock: int,
+    guess: tuple[float, float, int],
 ) -> None:
     """Hash the contexts and name the candidates. `guess` is (centre, scale, phase)."""
-    features, state, integers, others = contexts.features, contexts.state, contexts.integers, contexts.others
+    features, state, integers, others = (
+        contexts.features,
+        contexts.state,
+        contexts.integers,
+        contexts.others,
+    )
     centre, scale, phase = guess
     now = clock + _MATCH_ORDER
     _note_neighbours(features, past, at, rows)
@@ -153,7 +174,9 @@ def prepare(
     for group in range(0, width, LANES):
         hashes = load(contexts.multipliers, FEATURES * width + group, LANES)
         for feature in range(FEATURES):
-            hashes = hashes + load(contexts.multipliers, feature * width + group, LANES) * get(features, feature)
+            hashes = hashes + load(contexts.multipliers, feature * width + group, LANES) * get(
+                features, feature
+            )
         store(contexts.hashes, group, hashes)
 
     slot = hash_bits(get(contexts.hashes, RECALLED_BY), contexts.bits)
@@ -173,9 +196,15 @@ def remember(contexts: Contexts, clock: int, integer: int, error: float) -> None
     for candidate in range(CANDIDATES):
         named = get(contexts.candidates, candidate)
         hits = get(state, _HITS + candidate)
-        put(state, _HITS + candidate, either(named < 0, hits, (2 * hits + int(named == integer)) & _HISTORY))
+        put(
+            state,
+            _HITS + candidate,
+            either(named < 0, hits, (2 * hits + int(named == integer)) & _HISTORY),
+        )
     size = int(abs(error) > 0.5) + int(abs(error) > 1.3) + int(abs(error) > 3.0)
-    put(state, _ERRORS, (get(state, _ERRORS) << 3 | size << 1 | int(error < 0 and size > 0)) & 0o777)
+    put(
+        state, _ERRORS, (get(state, _ERRORS) << 3 | size << 1 | int(error < 0 and size > 0)) & 0o777
+    )
 
     key = 0
     for back in range(_MATCH_ORDER):

@@ -55,16 +55,31 @@ def opinions(records: Records, base: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     seen = noes + yeses
     certain = log2((yeses + 0.08) / (noes + 0.08))
     odds = log2((yeses + 0.4) / (noes + 0.4))
-    return correction, where_below(noes * yeses, 0.1, certain, 0.0), (odds - base) * seen / (seen + 3.0)
+    return (
+        correction,
+        where_below(noes * yeses, 0.1, certain, 0.0),
+        (odds - base) * seen / (seen + 3.0),
+    )
 
 
 @inline
 def update(
-    table: Singles, places: Lanes, checks: Lanes, records: Records, base: Lanes, prior: Lanes, yes: np.float32
+    table: Singles,
+    places: Lanes,
+    checks: Lanes,
+    records: Records,
+    base: Lanes,
+    prior: Lanes,
+    yes: np.float32,
 ) -> None:
     correction, precision, noes, yeses = records
     believed = chance(base + correction)
     precision = at_most(precision + believed * (1.0 - believed) + 0.002, _MAX_PRECISION)
     correction = limited(correction + (yes - believed) / ((precision + prior) * LN2), 16.0)
-    noes, yeses = noes * _KEEP + (np.float32(1.000001) - yes), yeses * _KEEP + (yes + np.float32(1e-6))
-    store_records(table, places, (correction, precision, from_bits(as_bits(noes) & ~_CHECK | checks), yeses))
+    noes, yeses = (
+        noes * _KEEP + (np.float32(1.000001) - yes),
+        yeses * _KEEP + (yes + np.float32(1e-6)),
+    )
+    store_records(
+        table, places, (correction, precision, from_bits(as_bits(noes) & ~_CHECK | checks), yeses)
+    )

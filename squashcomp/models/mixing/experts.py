@@ -41,7 +41,9 @@ def cdf_at(experts: Singles, distance: float) -> Cdf:
     low = load(_COEFFICIENTS, 0, LANES) + u * load(_COEFFICIENTS, LANES, LANES)
     high = load(_COEFFICIENTS, 3 * LANES, LANES) + u * load(_COEFFICIENTS, 4 * LANES, LANES)
     tail = u * low + u * u * u * (load(_COEFFICIENTS, 2 * LANES, LANES) + u * high)
-    return where_below(x, 0.0, repeat(np.float32(0), LANES), 1.0), where_below(x, 0.0, tail, 0.0 - tail)
+    return where_below(x, 0.0, repeat(np.float32(0), LANES), 1.0), where_below(
+        x, 0.0, tail, 0.0 - tail
+    )
 
 
 @inline

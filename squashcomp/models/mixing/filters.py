@@ -23,7 +23,9 @@ class Filter(NamedTuple):
 
 
 def fresh_filter(taps: int, rate: float) -> Filter:
-    return Filter(aligned_zeros(taps, np.float32), aligned_zeros(2 * taps, np.float32), aligned_zeros(2), rate)
+    return Filter(
+        aligned_zeros(taps, np.float32), aligned_zeros(2 * taps, np.float32), aligned_zeros(2), rate
+    )
 
 
 @inline

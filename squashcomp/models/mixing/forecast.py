@@ -75,28 +75,60 @@ def forecast(forecaster: Forecaster, past: Floats, at: int, column: int) -> Fore
     """Also leaves the experts in `forecaster.experts`."""
     senses, network = forecaster.senses, forecaster.network
     base = base_scale(senses, at)
-    activity = min(max((float_bits(np.float32(base)) >> _ACTIVITY_SHIFT) - _QUIETEST, 0), ACTIVITIES - 1)
+    activity = min(
+        max((float_bits(np.float32(base)) >> _ACTIVITY_SHIFT) - _QUIETEST, 0), ACTIVITIES - 1
+    )
     averaged = means(senses, column)
-    made = regress(forecaster.regression, past, at, averaged, column >> forecaster.strip_shift, activity)
+    made = regress(
+        forecaster.regression, past, at, averaged, column >> forecaster.strip_shift, activity
+    )
     centre, scale = made.filtered, base
     if network.rate > 0:
         feed(network.inputs, senses, forecaster.regression, made, past, (at, column), base)
         evaluate(network)
         heads = limited(singles((read_head(network, LOCATION), read_head(network, SCALE))), 8.0)
-        centre, scale = centre + base * lane(heads, 0), base * lane(exp2(heads), 1) + senses.least_scale
+        centre, scale = (
+            centre + base * lane(heads, 0),
+            base * lane(exp2(heads), 1) + senses.least_scale,
+        )
 
     banks, averages = made.others + (made.first - centre), load(senses.averages, 0, LANES)
     sharp = made.filtered - centre, made.latest - centre  # in case one is exactly right
-    locations = 0, 0, lane(banks, 0), lane(banks, 1), lane(banks, 2), sharp[0], sharp[1], averaged[1] - centre
+    locations = (
+        0,
+        0,
+        lane(banks, 0),
+        lane(banks, 1),
+        lane(banks, 2),
+        sharp[0],
+        sharp[1],
+        averaged[1] - centre,
+    )
     quick, slow = lane(averages, FAST) + 0.2 * base, lane(averages, SLOWER)
-    scales = 1.1 * scale, 0.6 * scale, slow, quick, base, 0.15 * base, 0.3 * base, lane(averages, DEVIATION)
+    scales = (
+        1.1 * scale,
+        0.6 * scale,
+        slow,
+        quick,
+        base,
+        0.15 * base,
+        0.3 * base,
+        lane(averages, DEVIATION),
+    )
     store(forecaster.experts, 0, singles(locations))
     store(forecaster.experts, LANES, singles(scales) + senses.least_scale / 2)
     return Forecast(centre, scale, base, made)
 
 
 @inline
-def observe(forecaster: Forecaster, made: Forecast, place: tuple[int, int], row: int, clock: int, number: float) -> float:
+def observe(
+    forecaster: Forecaster,
+    made: Forecast,
+    place: tuple[int, int],
+    row: int,
+    clock: int,
+    number: float,
+) -> float:
     """Learn from the true number. Returns its error in scales."""
     error, network = number - made.centre, forecaster.network
     variance = made.scale * made.scale + _ROUNDING_VARIANCE

@@ -47,16 +47,32 @@ def code_plane(
                 nearest, spacing = locate(axis, bounded)
                 cell = clamp(scale * _CELL_SCALES / spacing, 0.0, float(MAX_COUNT >> 2))
                 cell_bits = bit_length(np.int64(cell))
-                within = (nearest & (1 << cell_bits) - 1) + 0.5 + (bounded - number_of(axis, nearest)) / spacing
+                within = (
+                    (nearest & (1 << cell_bits) - 1)
+                    + 0.5
+                    + (bounded - number_of(axis, nearest)) / spacing
+                )
                 phase = np.int64(clamp(within * _PHASES / (1 << cell_bits), 0.0, _PHASES - 1.0))
             prepare(contexts, past, at, senses.neighbours, column, clock, (centre, scale, phase))
             start = Start(nearest, cell_bits, halvings, centre)
             coder, integer = code_integer(
-                coder, mixer, contexts, forecaster.network, forecaster.experts, axis, start, get(canvas.values, index)
+                coder,
+                mixer,
+                contexts,
+                forecaster.network,
+                forecaster.experts,
+                axis,
+                start,
+                get(canvas.values, index),
             )
             put(canvas.values, index, integer)
             number = number_of(axis, integer)
             put(past, at, number)
-            remember(contexts, clock, integer, observe(forecaster, made, (at, column), row, clock, number))
+            remember(
+                contexts,
+                clock,
+                integer,
+                observe(forecaster, made, (at, column), row, clock, number),
+            )
             clock += 1
     suspend(coder)

@@ -62,7 +62,9 @@ class Question(NamedTuple):
 
 
 @inline
-def _consult_counters(mixer: Mixer, contexts: Contexts, question: Question, base: np.float32) -> None:
+def _consult_counters(
+    mixer: Mixer, contexts: Contexts, question: Question, base: np.float32
+) -> None:
     width, keyings, kind = len(contexts.hashes), contexts.keyings, min(question.node, 2)
     bases = repeat(base, LANES)
     for group in range(0, width, LANES):
@@ -86,7 +88,9 @@ def _consult_counters(mixer: Mixer, contexts: Contexts, question: Question, base
             store(mixer.found, 5 * group + field * LANES, records[field])
         opinions = counters.opinions(records, bases)
         for index in range(counters.INPUTS_EACH):
-            store(mixer.inputs, LANES + counters.INPUTS_EACH * group + index * LANES, opinions[index])
+            store(
+                mixer.inputs, LANES + counters.INPUTS_EACH * group + index * LANES, opinions[index]
+            )
 
 
 @inline
@@ -109,7 +113,9 @@ def _teach_counters(mixer: Mixer, contexts: Contexts, yes: np.float32) -> None:
 def _teach_set(mixer: Mixer, at: int, gradient: Lanes, rate: np.float32) -> None:
     square = load(mixer.squares, at, LANES) * _KEEP + (gradient * gradient + 1e-4)
     store(mixer.squares, at, square)
-    store(mixer.weights, at, load(mixer.weights, at, LANES) + gradient * inverse_root(square) * rate)
+    store(
+        mixer.weights, at, load(mixer.weights, at, LANES) + gradient * inverse_root(square) * rate
+    )
 
 
 @inline
@@ -120,7 +126,11 @@ def decide(
     bias = network.read_head(net, question.node) if net.rate > 0 else np.float32(0)
     base = lane(odds, 0) + bias
     # The experts mostly agree, so only how each differs from the first is news.
-    store(inputs, 0, with_lane(with_lane(limited(odds - lane(odds, 0), 6.0), 0, base), BIAS_LANE, bias))
+    store(
+        inputs,
+        0,
+        with_lane(with_lane(limited(odds - lane(odds, 0), 6.0), 0, base), BIAS_LANE, bias),
+    )
     _consult_counters(mixer, contexts, question, base)
 
     sides = question.sides

@@ -82,7 +82,9 @@ def read_head(network: Network, head: int) -> np.float32:
 def pull_head(network: Network, head: int, error: np.float32) -> None:
     """Ask for a head's output to be larger, by the slope of the log-likelihood."""
     at = _HEAD + head * HIDDEN
-    store(network.pull, 0, load(network.pull, 0, HIDDEN) + load(network.weights, at, HIDDEN) * error)
+    store(
+        network.pull, 0, load(network.pull, 0, HIDDEN) + load(network.weights, at, HIDDEN) * error
+    )
     gradient = load(network.gradients, at, HIDDEN) + load(network.second, 0, HIDDEN) * error
     store(network.gradients, at, gradient)
 

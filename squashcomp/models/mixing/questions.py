@@ -78,7 +78,9 @@ def code_integer(
                     return coder, min(low + rest, high - 1)
                 differing = bit_length(low ^ (high - 1)) - 1
                 first = (high - 1) >> differing << differing
-                node = _FIRST_HALVING_NODE + region * _HALVING_NODES + min(steps, _HALVING_NODES - 1)
+                node = (
+                    _FIRST_HALVING_NODE + region * _HALVING_NODES + min(steps, _HALVING_NODES - 1)
+                )
             end = first
             at_first = at_end = cdf_at(experts, edge_below(axis, first) - start.centre)
 
@@ -94,7 +96,9 @@ def code_integer(
         )
         key = hash_bits(chain(chain(chain(low, first), end + int(inside)), high), 31)
         answer = first <= integer < end if inside else integer >= end
-        coder, answer = decide(coder, mixer, contexts, net, Question(log2(yes / no), node, key, sides), answer)
+        coder, answer = decide(
+            coder, mixer, contexts, net, Question(log2(yes / no), node, key, sides), answer
+        )
 
         steps += 1
         if inside and answer:

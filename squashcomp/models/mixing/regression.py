@@ -48,7 +48,17 @@ def fresh_regression(
 ) -> Regression:
     regressors = aligned_zeros(FIRST_WINDOW + WINDOW * (len(windows) + 1))
     offsets, losses = aligned_zeros(len(windows), np.int64), aligned_zeros(BANKS, np.float32)
-    return Regression(windows, offsets, regressors, tuple(banks), losses, filters[0], filters[1], axis.lowest, axis.highest)
+    return Regression(
+        windows,
+        offsets,
+        regressors,
+        tuple(banks),
+        losses,
+        filters[0],
+        filters[1],
+        axis.lowest,
+        axis.highest,
+    )
 
 
 @inline
@@ -58,7 +68,12 @@ def _apply(regression: Regression, bank: Bank, strip: int, activity: int) -> flo
 
 @inline
 def regress(
-    regression: Regression, past: Floats, at: int, means: tuple[float, float], strip: int, activity: int
+    regression: Regression,
+    past: Floats,
+    at: int,
+    means: tuple[float, float],
+    strip: int,
+    activity: int,
 ) -> Regressed:
     regressors, banks, latest = regression.regressors, regression.banks, get(past, at - 1)
     lowest, highest = regression.lowest, regression.highest
@@ -70,22 +85,35 @@ def regress(
     first = clamp(latest + apply_bank(banks[0], 0, regressors), lowest, highest)
     if banks[1].plan.taps == 0:
         return Regressed(latest, first, singles((0, 0, 0, 0)), first, first, strip, activity)
-    second, third = _apply(regression, banks[1], strip, activity), _apply(regression, banks[2], strip, activity)
+    second, third = (
+        _apply(regression, banks[1], strip, activity),
+        _apply(regression, banks[2], strip, activity),
+    )
     alone = latest + _apply(regression, banks[3], strip, activity)
     others = limited(singles((0, second, third, alone - first)), highest - lowest)
     trust = exp2(load(regression.losses, 0, BANKS) * -_LOSS_WEIGHT)
     blend = first + total(trust * others) / total(trust)
-    filtered = blend + get(regression.long_filter.output, 0) + get(regression.short_filter.output, 0)
-    return Regressed(latest, first, others, blend, clamp(filtered, lowest, highest), strip, activity)
+    filtered = (
+        blend + get(regression.long_filter.output, 0) + get(regression.short_filter.output, 0)
+    )
+    return Regressed(
+        latest, first, others, blend, clamp(filtered, lowest, highest), strip, activity
+    )
 
 
 @inline
-def _teach(regression: Regression, bank: Bank, made: Regressed, target: float, weight: float) -> None:
-    teach_bank(bank, choose_key(bank, made.strip, made.activity), regression.regressors, target, weight)
+def _teach(
+    regression: Regression, bank: Bank, made: Regressed, target: float, weight: float
+) -> None:
+    teach_bank(
+        bank, choose_key(bank, made.strip, made.activity), regression.regressors, target, weight
+    )
 
 
 @inline
-def teach_regression(regression: Regression, made: Regressed, number: float, weight: float, clock: int) -> None:
+def teach_regression(
+    regression: Regression, made: Regressed, number: float, weight: float, clock: int
+) -> None:
     """`weight` is one over the size that this sample's noise seems to have."""
     banks, missed = regression.banks, number - made.first
     _teach(regression, banks[0], made, number - made.latest, weight)
@@ -100,4 +128,6 @@ def teach_regression(regression: Regression, made: Regressed, number: float, wei
 
     limit = _FILTER_LIMIT / weight
     left = clamp(number - made.blend, -limit, limit)
-    advance(regression.short_filter, clock, advance(regression.long_filter, clock, left, limit), limit)
+    advance(
+        regression.short_filter, clock, advance(regression.long_filter, clock, left, limit), limit
+    )

@@ -23,14 +23,25 @@ _HALVINGS = 3
 
 def _windows(geometry: Geometry, style: Style, light: bool) -> Ints:
     """Those that the quick engine found useful, and then the likeliest others."""
-    candidates = [*candidate_windows(geometry).tolist(), *([] if geometry.picture else own_windows(12, 8))]
+    candidates = [
+        *candidate_windows(geometry).tolist(),
+        *([] if geometry.picture else own_windows(12, 8)),
+    ]
     useful = style.windows.tolist()
     ranked = useful + [window for window in candidates if list(window) not in useful]
     if light:
-        count = min(max(len(useful), 2 + 2 * bool(geometry.given)), _MOST_LIGHT_WINDOWS + 2 * bool(geometry.given))
+        count = min(
+            max(len(useful), 2 + 2 * bool(geometry.given)),
+            _MOST_LIGHT_WINDOWS + 2 * bool(geometry.given),
+        )
     else:
         length = geometry.width * (geometry.rows if geometry.picture else 1)
-        count = min(max(len(useful) + 4, 6), _MOST_WINDOWS, max(length // _VALUES_PER_WINDOW, 4), len(ranked))
+        count = min(
+            max(len(useful) + 4, 6),
+            _MOST_WINDOWS,
+            max(length // _VALUES_PER_WINDOW, 4),
+            len(ranked),
+        )
     return np.array(ranked[: count - count % 2], np.int64)
 
 
@@ -42,7 +53,7 @@ def _settings(plane: Plane, geometry: Geometry, counts: bool, quick_bytes: int) 
     settings = PRESETS[Preset.PICTURE if geometry.picture else Preset.SERIES]
     if not geometry.picture and geometry.width >= _LONG_ROW:
         settings = settings._replace(long_filter=9, short_filter=7)
-    if frame.contexts or frame.count < _SHORT or suits_mixture(plane, quick_bytes, promise=1.0):
+    if frame.contexts or frame.count < _SHORT or suits_mixture(plane, quick_bytes):
         return settings._replace(contexts=16, table_bits=20)
     return settings._replace(halvings=_HALVINGS)
 
@@ -59,9 +70,13 @@ def choose_recipe(
     if not counts and not plane.frame.contexts and 10 * len(np.unique(sample)) > 9 * len(sample):
         settings = settings._replace(halvings=_HALVINGS)
     origin = min(max(style.centre, lowest), highest) - lowest
-    return Recipe(lowest, highest - lowest + 1, origin, counts, _windows(geometry, style, light), settings)
+    return Recipe(
+        lowest, highest - lowest + 1, origin, counts, _windows(geometry, style, light), settings
+    )
 
 
-def encode(plane: Plane, geometry: Geometry, style: Style, effort: Effort, quick_bytes: int) -> bytes | None:
+def encode(
+    plane: Plane, geometry: Geometry, style: Style, effort: Effort, quick_bytes: int
+) -> bytes | None:
     recipe = choose_recipe(plane, geometry, style, effort, quick_bytes)
     return None if recipe is None else codec.encode(plane, geometry, recipe)

@@ -82,7 +82,9 @@ def _size(errors: Lanes) -> np.float32:
 @inline
 def means(senses: Senses, column: int) -> tuple[float, float]:
     """Of this column's numbers, and of this row's."""
-    return get(senses.column_means, column) if len(senses.column_means) else 0.0, get(senses.row_mean, 0)
+    return get(senses.column_means, column) if len(senses.column_means) else 0.0, get(
+        senses.row_mean, 0
+    )
 
 
 @inline
@@ -105,12 +107,22 @@ def _logged(sizes: Lanes) -> Lanes:
 
 @inline
 def feed(
-    inputs: Singles, senses: Senses, regression: Regression, made: Regressed, past: Floats, place: tuple[int, int], base: float
+    inputs: Singles,
+    senses: Senses,
+    regression: Regression,
+    made: Regressed,
+    past: Floats,
+    place: tuple[int, int],
+    base: float,
 ) -> None:
     """Offsets in units of the base scale, and sizes as logarithms in those units."""
     (at, column), guess, unit = place, made.filtered, np.float32(1.0 / base)
     averages, own = load(senses.averages, 0, LANES), load(senses.errors, at - LANES, LANES)
-    above, second, third = _errors_around(senses, at, 0), _errors_around(senses, at, 1), _errors_around(senses, at, 2)
+    above, second, third = (
+        _errors_around(senses, at, 0),
+        _errors_around(senses, at, 1),
+        _errors_around(senses, at, 2),
+    )
 
     banks = made.others + (made.first - guess)
     filters = get(regression.long_filter.output, 0), get(regression.short_filter.output, 0)
@@ -120,7 +132,7 @@ def feed(
 
     behind = lane(own, LANES - 1), lane(own, LANES - 2), lane(own, LANES - 3)
     beside = lane(above, _BEFORE - 1), lane(above, _BEFORE), lane(above, _BEFORE + 1)
-    errors = singles(behind + beside + (lane(second, _BEFORE), lane(third, _BEFORE))) * unit  # noqa: RUF005
+    errors = singles(behind + beside + (lane(second, _BEFORE), lane(third, _BEFORE))) * unit
     store(inputs, LANES, _softened(errors))
     store(inputs, 2 * LANES, _logged(absolute(errors) + 0.125))
 
@@ -132,7 +144,16 @@ def feed(
     like_above = _size(above) * level / (lane(averages, ABOVE) + senses.least_scale)
     like_column = usual * level / (lane(averages, COLUMN) + senses.least_scale)
     disagreement = total(absolute(made.others))
-    sizes = usual, recent, like_column, like_above, _size(above), _size(second), _size(third), disagreement
+    sizes = (
+        usual,
+        recent,
+        like_column,
+        like_above,
+        _size(above),
+        _size(second),
+        _size(third),
+        disagreement,
+    )
     store(inputs, 3 * LANES, _logged(singles(sizes) * unit))
     store(inputs, 4 * LANES, _logged(averages * unit))
 
@@ -140,24 +161,52 @@ def feed(
     column_mean, row_mean = means(senses, column)
     height, extent = guess - regression.lowest, regression.highest - regression.lowest + 1.0
     wandering = total(absolute(narrowed(load(past, at - LANES, LANES) - guess))) / LANES
-    relative = height * unit, (regression.highest - guess) * unit, wandering * unit, abs(row_mean - guess) * unit
+    relative = (
+        height * unit,
+        (regression.highest - guess) * unit,
+        wandering * unit,
+        abs(row_mean - guess) * unit,
+    )
     standing = min(base, 8.0), 8 * height / extent, (column_mean - regression.lowest) * unit
-    store(inputs, 5 * LANES, _logged(singles(relative + standing + (4.0,))))  # noqa: RUF005
+    store(inputs, 5 * LANES, _logged(singles(relative + standing + (4.0,))))
 
 
 @inline
-def note_error(senses: Senses, place: tuple[int, int], row: int, clock: int, number: float, error: float) -> None:
+def note_error(
+    senses: Senses, place: tuple[int, int], row: int, clock: int, number: float, error: float
+) -> None:
     (at, column), size, mean = place, abs(error) + _KEEP_NORMAL, get(senses.row_mean, 0)
     put(senses.errors, at, error)
     put(senses.row_mean, 0, mean + max(_ROW_RATE, 1 / (clock + 1)) * (number + _KEEP_NORMAL - mean))
     usual = np.float32(0)
     if len(senses.column_sizes) > 0:
-        rate, usual = 1.0 / min(row + 1, 1 << senses.column_memory), get(senses.column_sizes, column)
-        column_mean, recent = get(senses.column_means, column), get(senses.recent_sizes, column + _BEFORE)
+        rate, usual = (
+            1.0 / min(row + 1, 1 << senses.column_memory),
+            get(senses.column_sizes, column),
+        )
+        column_mean, recent = (
+            get(senses.column_means, column),
+            get(senses.recent_sizes, column + _BEFORE),
+        )
         put(senses.column_means, column, column_mean + rate * (number + _KEEP_NORMAL - column_mean))
         put(senses.column_sizes, column, usual + rate * (size - usual))
-        put(senses.recent_sizes, column + _BEFORE, recent + max(rate, _NEAR_COLUMN_RATE) * (size - recent))
-    latest = singles((size, size, size, size, size, abs(number - mean), _size(_errors_around(senses, at, 0)), usual))
+        put(
+            senses.recent_sizes,
+            column + _BEFORE,
+            recent + max(rate, _NEAR_COLUMN_RATE) * (size - recent),
+        )
+    latest = singles(
+        (
+            size,
+            size,
+            size,
+            size,
+            size,
+            abs(number - mean),
+            _size(_errors_around(senses, at, 0)),
+            usual,
+        )
+    )
     averages = load(senses.averages, 0, LANES)
     rates = at_least(load(_RATES, 0, LANES), np.float32(1) / np.float32(clock + 2))
     store(senses.averages, 0, averages + (latest + _KEEP_NORMAL - averages) * rates)

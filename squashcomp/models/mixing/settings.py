@@ -30,7 +30,9 @@ class Settings(NamedTuple):
 
 OFF = BankPlan(0, SINGLE, 0, 0, 0)
 
-_LIMITS = Settings(16, 22, 2000, 2000, EXACT, 12, 2000, 12, 2000, (BankPlan(ALL_TAPS, BY_ACTIVITY, 16, 8, 20),) * 4)
+_LIMITS = Settings(
+    16, 22, 2000, 2000, EXACT, 12, 2000, 12, 2000, (BankPlan(ALL_TAPS, BY_ACTIVITY, 16, 8, 20),) * 4
+)
 _LEAST_FILTER = 5
 
 
@@ -54,7 +56,9 @@ _PICTURE_BANKS = (
     BankPlan(15, SINGLE, memory=3, period=0, ridge=7),
 )
 PRESETS = {
-    Preset.LIGHT: Settings(8, 18, 400, 0, banks=(BankPlan(ALL_TAPS, SINGLE, 6, 2, 4), OFF, OFF, OFF)),
+    Preset.LIGHT: Settings(
+        8, 18, 400, 0, banks=(BankPlan(ALL_TAPS, SINGLE, 6, 2, 4), OFF, OFF, OFF)
+    ),
     Preset.SERIES: Settings(0, banks=_SERIES_BANKS),
     Preset.PICTURE: Settings(0, banks=_PICTURE_BANKS),
     Preset.COUNTS: Settings(16, 20, network_rate=7, banks=(_PICTURE_BANKS[0], OFF, OFF, OFF)),
@@ -75,7 +79,9 @@ def write_settings(out: FieldWriter, settings: Settings) -> None:
 
 def read_settings(fields: FieldReader) -> Settings:
     limits = _LIMITS.flat()
-    count, preset = divmod(fields.uint((len(limits) + 1) * len(Preset) - 1, "a preset"), len(Preset))
+    count, preset = divmod(
+        fields.uint((len(limits) + 1) * len(Preset) - 1, "a preset"), len(Preset)
+    )
     numbers = PRESETS[Preset(preset)].flat()
     for _ in range(count):
         index = fields.uint(len(limits) - 1, "a setting's id")
