@@ -68,7 +68,9 @@ def analyze(
 
 def _image_kind(path: str) -> str:
     if importlib.util.find_spec("matplotlib") is None:
-        raise InputError("--plot needs matplotlib: pip install 'squashcomp[plot]'")
+        raise InputError(
+            '--plot needs an extra: run pip install ".[plot]" in a clone of squashcomp'
+        )
     kind = os.path.splitext(path)[1][1:].lower()
     if kind not in IMAGE_KINDS:
         raise InputError(f"the plot's name must end in .{', .'.join(IMAGE_KINDS)}, not {path}")

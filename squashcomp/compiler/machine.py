@@ -143,3 +143,13 @@ def clamp(typing: Any, value: Any, low: Any, high: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", raised, args[2]), raised, args[2])
 
     return value(value, value, value), lower
+
+
+@primitive
+def to_int(typing: Any, value: Any) -> Any:
+    """Any number as an int64. numba's `int` keeps a narrow or unsigned type as it is."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.cast(builder, args[0], signature.args[0], types.int64)
+
+    return types.int64(types.unliteral(value)), lower

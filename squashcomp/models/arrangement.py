@@ -56,7 +56,7 @@ def _pick_helpers(
 
 
 def find_helpers(rows: NDArray[Any], samples: int) -> tuple[Ints, Floats]:
-    """For each row, the lags of those that best explain its changes, and the bits that each saves."""
+    """For each row, the lags of those that best explain its changes, and the bits each saves."""
     count, width = rows.shape
     columns = np.linspace(1, width - 1, min(samples, width - 1)).astype(np.intp)
     changes = (rows[:, columns] - rows[:, columns - 1]).astype(np.float64)

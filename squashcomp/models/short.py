@@ -12,7 +12,7 @@ import numpy as np
 
 from squashcomp.compiler.jit import inline, kernel
 from squashcomp.compiler.lanes import Lanes, load, repeat, store, total
-from squashcomp.compiler.machine import clamp, get, put, wrapping_add, wrapping_sub
+from squashcomp.compiler.machine import clamp, get, put, to_int, wrapping_add, wrapping_sub
 from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.errors import require
 from squashcomp.models.frame import Floats, Frame, Ints, Mask, Plane
@@ -161,7 +161,7 @@ def _code(
         exact, doubt = _predict(learner, at, base, mean) if predicting else (0.0, 0.0)
         rounded = np.rint(exact)
         guess, down, scale = (
-            wrapping_add(np.int64(rounded), origin),
+            wrapping_add(to_int(rounded), origin),
             exact > rounded,
             0.4 * fast + 0.6 * slow,
         )

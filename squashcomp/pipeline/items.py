@@ -1,4 +1,4 @@
-"""Arrays whose items are not plain numbers, such as strings: the distinct items, and their order."""
+"""Arrays of items that are not numbers, such as strings: the distinct items, and their order."""
 
 from typing import Any
 

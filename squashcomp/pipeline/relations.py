@@ -54,7 +54,7 @@ def _choose_contexts(target: Ints, earlier: dict[int, Ints], rows: int) -> tuple
 
 
 def find_links(numbers: Sequence[Floats | None], effort: Effort) -> list[Links]:
-    """`numbers` has each column's values as later ones would see them, or None if it is constant."""
+    """`numbers` has each column's values as later ones see them, or None if it is constant."""
     links = [Links()] * len(numbers)
     varying = {index: column for index, column in enumerate(numbers) if column is not None}
     if len(varying) < 2:

@@ -24,12 +24,12 @@ def _may_differ(sample: Plane) -> bool:
     values = np.sort(sample.values, axis=1)
     gaps = np.diff(values.astype(np.float64), axis=1)
     moved = (gaps > 0) & np.isfinite(gaps)
-    varying = np.count_nonzero(moved, axis=1) >= (_MIN_GAPS if values.dtype.kind == "i" else 1)
+    varying = moved.sum(axis=1) >= (_MIN_GAPS if values.dtype.kind == "i" else 1)
     if not varying.any():
         return False
     finest = np.where(moved, gaps, np.inf).min(axis=1)[varying]
     distinct = np.count_nonzero(moved, axis=1) + 1
-    sorted_already = (np.diff(ordered(sample.values), axis=1) >= 0).all(axis=1)[varying]
+    sorted_already = (np.diff(ordered(sample.values)[varying], axis=1) >= 0).all(axis=1)
     on_other_grids = finest.max() > 1.01 * finest.min()
     of_other_kinds = (
         distinct.max() > 8 * distinct[distinct > 1].min() and distinct.max() > values.shape[1] // 2

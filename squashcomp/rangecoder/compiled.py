@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import helper, inline
-from squashcomp.compiler.machine import either, get, get_word, put, put_word, shift_down
+from squashcomp.compiler.machine import either, get, get_word, put, put_word, shift_down, to_int
 from squashcomp.container.fields import FieldReader, FieldWriter
 
 PRECISION = 24
@@ -110,7 +110,7 @@ def read_stream(fields: FieldReader) -> Stream:
 @inline
 def resume(stream: Stream) -> Coder:
     state = stream.state
-    return Coder(stream, state[0], state[1], np.int64(state[2]), np.int64(state[3]), state[4])  # type: ignore[arg-type]
+    return Coder(stream, state[0], state[1], to_int(state[2]), to_int(state[3]), state[4])
 
 
 @inline
@@ -140,7 +140,7 @@ def _carry_before(words: NDArray[np.uint32], position: int) -> None:
 def quantile(coder: Coder) -> int:
     """Where a decoder's point lies in [0, TOTAL): the symbol is the one whose interval holds it."""
     step = coder.width >> np.uint64(PRECISION)
-    return int(np.int64(min(coder.low // step, np.uint64(TOTAL - 1))))
+    return int(to_int(min(coder.low // step, np.uint64(TOTAL - 1))))
 
 
 @inline
@@ -189,7 +189,7 @@ def code_raw(coder: Coder, count: int, value: int) -> tuple[Coder, int]:
     used = coder.raw_position & 7
     mask = (1 << count) - 1
     if decoding(coder):
-        value = np.int64(get_word(raw, start) >> np.uint64(used)) & mask  # type: ignore[assignment]
+        value = to_int(get_word(raw, start) >> np.uint64(used)) & mask
     else:
         value &= mask
         pending |= np.uint64(value) << np.uint64(used)

@@ -56,7 +56,7 @@ class Significant(Transform):
         powers = np.nan_to_num(powers).clip(self.least_power, _MAX_POWER).astype(np.int64)
         leading = np.rint(np.nan_to_num(size / 10.0**powers).clip(0, 10.0**self.digits))
         ranks = (powers - self.least_power) * self._decade + leading.astype(np.int64)
-        return np.where(values < 0, -ranks, ranks)
+        return np.asarray(np.where(values < 0, -ranks, ranks))
 
     @property
     def _decade(self) -> int:
@@ -67,7 +67,7 @@ class Significant(Transform):
         leading = np.copysign(np.abs(ranks) - decades * self._decade, ranks)
         powers = (decades + self.least_power).clip(-_MAX_POWER, _MAX_POWER)
         scale = POWERS_OF_TEN[np.abs(powers)]
-        return np.where(powers < 0, leading / scale, leading * scale).astype(dtype)
+        return np.asarray(np.where(powers < 0, leading / scale, leading * scale), dtype)
 
     def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
         in_range = 1 <= self.digits <= _MAX_DIGITS and abs(self.least_power) <= _MAX_POWER

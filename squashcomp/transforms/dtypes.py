@@ -27,7 +27,9 @@ def plane_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 def to_plane(array: NDArray[Any]) -> NDArray[Any]:
     """Contiguous, aligned and writable, as kernels need it. Nothing writes to it."""
-    return np.require(array.view(_storage(array.dtype)), plane_dtype(array.dtype), "CAWE")
+    return np.require(
+        array.view(_storage(array.dtype)), plane_dtype(array.dtype), ["C", "A", "W", "E"]
+    )
 
 
 def from_plane(values: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:

@@ -11,8 +11,9 @@ Named = tuple[str, NDArray[Any]]
 def _covers_once(dtype: np.dtype[Any]) -> tuple[bool, list[int]]:
     """Whether no two fields overlap, and the offsets of the bytes that belong to none."""
     uses = np.zeros(dtype.itemsize, np.int64)
-    for name in dtype.names or ():
-        field, offset = (dtype.fields or {})[name][:2]
+    assert dtype.names is not None and dtype.fields is not None
+    for name in dtype.names:
+        field, offset = dtype.fields[name][:2]
         uses[offset : offset + field.itemsize] += 1
     return bool(uses.max(initial=0) <= 1), np.flatnonzero(uses == 0).tolist()
 

@@ -39,9 +39,8 @@ class Scaled(Transform):
         scaled = np.multiply(values, POWERS_OF_TEN[self.decimals], dtype=np.float64)
         if (self.step, self.offset) != (1, 0):
             scaled = (scaled - self.offset) / self.step
-        return np.rint(scaled.clip(-_MAX_COUNT, _MAX_COUNT, out=scaled), out=scaled).astype(
-            np.int64
-        )
+        scaled.clip(-_MAX_COUNT, _MAX_COUNT, out=scaled)
+        return np.asarray(np.rint(scaled, out=scaled), np.int64)
 
     def nearest(self, counts: Ints, dtype: np.dtype[Any]) -> NDArray[Any]:
         values = counts.astype(np.float64)
@@ -91,13 +90,18 @@ def _apply(plane: Plane, scale: Scaled) -> Split:
     misses = ordered(plane.values) - ordered(scale.nearest(counts.values, frame.dtype))
     corrections = Plane(misses, frame.derived())
     wrong = np.count_nonzero(corrections.present)
-    few = wrong > 0 and 4 * len(np.unique(sample := counts.sample(2048))) < len(sample)
     if wrong > len(counts.present) / 256 and (rows := _table_rows(counts)) is not None:
         table = np.zeros(int(rows.max()) + 1, np.int64)
         table[rows] = corrections.present
         if 2 * np.count_nonzero(table) < wrong and (table[rows] == corrections.present).all():
             return Split(replace(scale, tabled=1), [counts, Plane.of(table)])
-    return Split(scale, [counts, corrections], certain=wrong < len(counts.present) / 16 or not few)
+    # Where few values recur with many corrections, a dictionary of the floats may do better.
+    doubtful = wrong > len(counts.present) / 16 and _recur(counts.sample(2048))
+    return Split(scale, [counts, corrections], certain=not doubtful)
+
+
+def _recur(sample: Ints) -> bool:
+    return 4 * len(np.unique(sample)) < len(sample)
 
 
 def correction_bits(sample: NDArray[Any], nearest: NDArray[Any]) -> float:
@@ -113,8 +117,8 @@ def precision_bits(sample: NDArray[Any]) -> float:
 
 def nonzero_sample(plane: Plane) -> NDArray[Any]:
     sample = plane.sample(16 * _SAMPLE)
-    sample = sample[sample != 0]
-    return sample[:: len(sample) // _SAMPLE + 1]
+    nonzero = np.compress(sample != 0, sample)
+    return nonzero[:: len(nonzero) // _SAMPLE + 1]
 
 
 def _gain(sample: NDArray[Any], places: float, scale: Scaled) -> float:

@@ -167,7 +167,7 @@ def _wants_differences(row: Plane) -> bool:
         return True  # sorted: a clock or a counter
     stretch = row.present[max(len(row.present) // 2 - _SAMPLE // 4, 0) :][: _SAMPLE // 2]
     busy = moving > 0.9 * len(changes) and row.frame.size >= _SAMPLE
-    return busy and _strains_a_fit((stretch - stretch[0]).astype(np.float64))
+    return bool(busy) and _strains_a_fit((stretch - stretch[0]).astype(np.float64))
 
 
 def split_difference(plane: Plane) -> Split | None:

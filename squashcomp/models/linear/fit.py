@@ -5,7 +5,7 @@ passages count for no more than the bits that they cost. Cells are merged up a b
 wherever one set of weights is shorter, all told, than two.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,7 @@ BITS_PER_SQUARE = 0.5 / np.log(2)  # what one unit of normalised squared error c
 
 _ROUNDING_VARIANCE = 0.1
 _RIDGE = 1e-40  # only keeps an empty regressor from dividing by zero
+_ROOT: Any = np.int64(1)  # not a literal, for which `gather` would be compiled a second time
 _BATCH = 32  # samples gathered before they are multiplied out
 _PILOT_SAMPLES_PER_TAP = 16
 _MAX_RESCALE = 64.0
@@ -87,7 +88,7 @@ def _copy_sample(past: Floats, at: int, offsets: Ints, scale: float, out: Floats
 def _gather_span(
     canvas: Canvas, predictor: Predictor, work: Workspace, row: int, span: int, node: int
 ) -> None:
-    """Add a span's samples to `node`, or, if it is a leaf, to the leaves that their activity picks."""
+    """Add a span's samples to `node`, or to the leaves from there that their activity picks."""
     past, offsets, squares = canvas.past, predictor.offsets, work.squares
     start, index = row_start(canvas, row) + span * SPAN, row * canvas.width + span * SPAN
     length, size = min(SPAN, canvas.width - span * SPAN), work.batches.shape[2]
@@ -127,9 +128,9 @@ def _gather_span(
 
 @helper
 def gather(
-    canvas: Canvas, predictor: Predictor, work: Workspace, page: Ints, thinning: int, whole: bool
+    canvas: Canvas, predictor: Predictor, work: Workspace, page: Ints, thinning: int, first: int
 ) -> None:
-    """Sum one span in `thinning` of a page, into its leaves or as a `whole` into the root.
+    """Sum one span in `thinning` of a page, into the leaves from `first`, or all into the root.
 
     A page is (first span, end span, first cell, cells), with spans counted through the plane.
     """
@@ -144,9 +145,9 @@ def gather(
         if row != located:
             locate_windows(canvas, predictor.windows, row, predictor.offsets)
             located = row
-        node = 1 if whole else leaves + span_cell(predictor, row, span) - page[2]
+        node = _ROOT if first == _ROOT else first + span_cell(predictor, row, span) - page[2]
         _gather_span(canvas, predictor, work, row, span, node)
-    if not whole and predictor.cell_spans == BY_ACTIVITY:
+    if first != _ROOT and predictor.cell_spans == BY_ACTIVITY:
         for cell in range(leaves):
             waiting = get(work.counts, leaves + cell) % _BATCH
             if waiting > 0:
@@ -157,7 +158,7 @@ def gather(
 def update_pilot(canvas: Canvas, predictor: Predictor, work: Workspace, page: Ints) -> None:
     taps = work.taps
     thinning = max((page[1] - page[0]) * SPAN // (_PILOT_SAMPLES_PER_TAP * taps), 1)
-    gather(canvas, predictor, work, page, thinning, np.bool_(True))
+    gather(canvas, predictor, work, page, thinning, _ROOT)
     if work.counts[1] > 2 * taps:
         factorise(work.grams[1], taps, _RIDGE, work.factor)
         solve(work.factor, taps, work.pilot)
@@ -209,7 +210,7 @@ def fit_pages(
     leaves, taps, sets = len(work.counts) // 2, work.taps, 0
     for page in pages:
         update_pilot(canvas, predictor, work, page)
-        gather(canvas, predictor, work, page, thinning, np.bool_(leaves == 1))
+        gather(canvas, predictor, work, page, thinning, leaves)
         _choose_segments(work, thinning)
         cell = 0
         while cell < page[3]:
@@ -234,7 +235,7 @@ def score_taps(
     taps, samples = work.taps, 0
     for page in pages:
         update_pilot(canvas, predictor, work, page)
-        gather(canvas, predictor, work, page, thinning, np.bool_(True))
+        gather(canvas, predictor, work, page, thinning, _ROOT)
         count = work.counts[1]
         if count <= 2 * taps:
             continue

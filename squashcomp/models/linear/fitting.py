@@ -53,8 +53,8 @@ class Subject:
             self._flat[:] = False
             return np.zeros(0, np.int64)
         edges = np.flatnonzero(np.diff(self._flat, prepend=False, append=False)).reshape(-1, 2)
-        edges = edges[edges[:, 1] - edges[:, 0] >= _MIN_FLAT_SPANS].reshape(-1)
-        lengths = np.diff(edges, prepend=0, append=len(self._flat))
+        kept = edges[edges[:, 1] - edges[:, 0] >= _MIN_FLAT_SPANS].reshape(-1)
+        lengths = np.diff(kept, prepend=0, append=len(self._flat))
         self._flat = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
         return lengths[:-1]
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from squashcomp.compiler.jit import inline
 from squashcomp.compiler.lanes import absolute, load, total
-from squashcomp.compiler.machine import clamp, float_bits, get
+from squashcomp.compiler.machine import clamp, float_bits, get, to_int
 from squashcomp.models.canvas import WINDOW, span_count
 from squashcomp.models.frame import Floats, Ints
 from squashcomp.models.geometry import Geometry
@@ -66,7 +66,7 @@ def span_cell(predictor: Predictor, row: int, span: int) -> int:
 
 @inline
 def activity_cell(predictor: Predictor, past: Floats, at: int) -> int:
-    """Half-octaves of how much the first two windows vary. It need not wait for the latest value."""
+    """Half-octaves of how much the first two windows vary. The latest value is not needed."""
     if predictor.cell_spans != BY_ACTIVITY:
         return 0
     anchor = get(past, at - 2)
@@ -97,7 +97,7 @@ def predict(
 def guess_value(
     predictor: Predictor, cell: int, past: Floats, at: int, latest: float
 ) -> tuple[int, bool]:
-    """The rounded prediction in a span's cell, and whether it was rounded down. 0 without windows."""
+    """The rounded prediction (0 without windows), and whether it was rounded down."""
     if len(predictor.offsets) == 0:
         return 0, False
     chosen = get(predictor.set_of_cell, cell + activity_cell(predictor, past, at))
@@ -105,4 +105,4 @@ def guess_value(
     exact = predict(predictor.weights, first, predictor.offsets, past, at, latest)
     exact = clamp(exact, predictor.lowest, predictor.highest)
     rounded = np.rint(exact)
-    return int(np.int64(rounded)), bool(exact > rounded)
+    return int(to_int(rounded)), bool(exact > rounded)

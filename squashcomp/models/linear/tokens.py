@@ -21,6 +21,7 @@ from squashcomp.compiler.machine import (
     get,
     put,
     shift_down,
+    to_int,
     wrapping_sub,
 )
 from squashcomp.compiler.memory import aligned_copy
@@ -132,7 +133,7 @@ def fresh_tokens(fold: Fold, kept_bits: int, trust: int, memory: int) -> Tokens:
 
 @inline
 def _at_most(unsigned: int, most: int) -> int:
-    return int(np.int64(min(np.uint64(unsigned), np.uint64(most))))
+    return int(to_int(min(np.uint64(unsigned), np.uint64(most))))
 
 
 @inline
@@ -176,16 +177,16 @@ def code_residual(
     coder: Coder, tokens: Tokens, scale: np.float32, folded: int
 ) -> tuple[Coder, int]:
     """Code a folded residual, whose expected `size_of` is `scale`."""
-    context, sided = _context_of(scale), np.int64(tokens.fold == Fold.SIGNED)
-    shift = np.int64(get(tokens.shifts, context))
+    context, sided = _context_of(scale), to_int(tokens.fold == Fold.SIGNED)
+    shift = to_int(get(tokens.shifts, context))
     magnitude = shift_down(folded, sided)
-    size = np.int64(get(tokens.classes, _at_most(shift_down(magnitude, shift), _TABLE - 1)))
+    size = to_int(get(tokens.classes, _at_most(shift_down(magnitude, shift), _TABLE - 1)))
     coder, token = _code_token(coder, tokens, context, min(size << sided | folded & sided, ESCAPE))
     if token == ESCAPE:
         coder, restored = _code_outlier(coder, tokens, folded)
     else:
-        base = np.int64(get(tokens.bases, token)) << shift
-        coder, rest = code_raw(coder, np.int64(get(tokens.extras, token)) + shift, magnitude - base)
+        base = to_int(get(tokens.bases, token)) << shift
+        coder, rest = code_raw(coder, to_int(get(tokens.extras, token)) + shift, magnitude - base)
         restored = (base + rest) << sided | token & sided
     return coder, restored if decoding(coder) else folded
 
@@ -199,18 +200,18 @@ def size_of(tokens: Tokens, folded: int) -> np.float32:
 
 @inline
 def _flip(tokens: Tokens, rounded_down: bool) -> int:
-    return -np.int64(rounded_down & (tokens.fold == Fold.MIRRORED))
+    return int(-to_int(rounded_down & (tokens.fold == Fold.MIRRORED)))
 
 
 @inline
 def fold(tokens: Tokens, residual: int, rounded_down: bool) -> int:
     """A residual as an unsigned number, with the likeliest first."""
-    flip, two_sided = _flip(tokens, rounded_down), np.int64(tokens.fold != Fold.UNSIGNED)
+    flip, two_sided = _flip(tokens, rounded_down), to_int(tokens.fold != Fold.UNSIGNED)
     facing = wrapping_sub(residual ^ flip, flip)
     return int(facing << two_sided ^ (facing >> 63) & -two_sided)
 
 
 @inline
 def unfold(tokens: Tokens, folded: int, rounded_down: bool) -> int:
-    flip, two_sided = _flip(tokens, rounded_down), np.int64(tokens.fold != Fold.UNSIGNED)
+    flip, two_sided = _flip(tokens, rounded_down), to_int(tokens.fold != Fold.UNSIGNED)
     return int(wrapping_sub(shift_down(folded, two_sided) ^ -(folded & two_sided) ^ flip, flip))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from squashcomp.compiler.jit import inline
-from squashcomp.compiler.machine import either, float_bits, get
+from squashcomp.compiler.machine import either, float_bits, get, to_int
 from squashcomp.models.frame import Floats
 
 _PER_DOUBLING = 4
@@ -18,7 +18,7 @@ _BITS_OF_ONE = 127 << 23
 
 
 class Axis(NamedTuple):
-    count: int  # of integers
+    size: int  # in integers
     origin: int  # the one whose number is zero
     logarithmic: bool
     levels: Floats  # for every integer, or empty
@@ -38,7 +38,7 @@ def make_axis(count: int, origin: int, logarithmic: bool, levels: Floats | None)
 @inline
 def number_of(axis: Axis, integer: int) -> float:
     if len(axis.levels) > 0:
-        return float(get(axis.levels, min(max(integer, 0), axis.count - 1)))
+        return float(get(axis.levels, min(max(integer, 0), axis.size - 1)))
     away = float(integer - axis.origin)
     if axis.logarithmic:
         size = (float_bits(np.float32(abs(away) + 1.0)) - _BITS_OF_ONE) * _LOG_UNIT
@@ -56,12 +56,12 @@ def edge_below(axis: Axis, integer: int) -> float:
 def locate(axis: Axis, number: float) -> tuple[int, float]:
     """The integer nearest to a number within the axis, and the spacing of the numbers there."""
     if len(axis.levels) == 0:
-        return min(max(int(np.int64(np.rint(number))) + axis.origin, 0), axis.count - 1), 1.0
-    first, length = 0, axis.count
+        return min(max(int(to_int(np.rint(number))) + axis.origin, 0), axis.size - 1), 1.0
+    first, length = 0, axis.size
     while length > 1:
         half = length >> 1
         first += either(get(axis.levels, first + half) <= number, half, 0)
         length -= half
-    first = min(first + int(edge_below(axis, first + 1) < number), axis.count - 1)
-    low, high = max(first - 3, 0), min(first + 3, axis.count - 1)
+    first = min(first + int(edge_below(axis, first + 1) < number), axis.size - 1)
+    low, high = max(first - 3, 0), min(first + 3, axis.size - 1)
     return first, (get(axis.levels, high) - get(axis.levels, low) + 1e-9) / max(high - low, 1)

@@ -119,7 +119,7 @@ def fresh_contexts(
 
 @inline
 def _token(past: Floats, at: int) -> int:
-    return hash_bits(np.float64(get(past, at)).view(np.int64), 31)
+    return hash_bits(int(np.float64(get(past, at)).view(np.int64)), 31)
 
 
 @inline

@@ -50,7 +50,7 @@ def find(table: Singles, keys: Lanes) -> tuple[Lanes, Lanes, Records]:
 
 @inline
 def opinions(records: Records, base: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """The correction; the counts' log-odds as if they never err; and how far they differ from `base`."""
+    """The correction, the counts' log-odds if they are unanimous, and their gap from `base`."""
     correction, _, noes, yeses = records
     seen = noes + yeses
     certain = log2((yeses + 0.08) / (noes + 0.08))

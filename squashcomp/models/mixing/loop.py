@@ -1,9 +1,8 @@
 """The strong engine's loop, for both directions."""
 
-import numpy as np
 
 from squashcomp.compiler.jit import kernel
-from squashcomp.compiler.machine import bit_length, clamp, get, put
+from squashcomp.compiler.machine import bit_length, clamp, get, put, to_int
 from squashcomp.models.canvas import Canvas, is_absent, open_row, row_start, stand_in
 from squashcomp.models.mixing.axis import Axis, locate, number_of
 from squashcomp.models.mixing.contexts import Contexts, prepare, remember
@@ -46,13 +45,13 @@ def code_plane(
                 bounded = clamp(centre, axis.lowest, axis.highest)
                 nearest, spacing = locate(axis, bounded)
                 cell = clamp(scale * _CELL_SCALES / spacing, 0.0, float(MAX_COUNT >> 2))
-                cell_bits = bit_length(np.int64(cell))
+                cell_bits = bit_length(to_int(cell))
                 within = (
                     (nearest & (1 << cell_bits) - 1)
                     + 0.5
                     + (bounded - number_of(axis, nearest)) / spacing
                 )
-                phase = np.int64(clamp(within * _PHASES / (1 << cell_bits), 0.0, _PHASES - 1.0))
+                phase = to_int(clamp(within * _PHASES / (1 << cell_bits), 0.0, _PHASES - 1.0))
             prepare(contexts, past, at, senses.neighbours, column, clock, (centre, scale, phase))
             start = Start(nearest, cell_bits, halvings, centre)
             coder, integer = code_integer(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import inline
 from squashcomp.compiler.lanes import Lanes, lane, load, repeat, singles, store, total, with_lane
+from squashcomp.compiler.machine import to_int
 from squashcomp.compiler.memory import aligned_copy, aligned_zeros
 from squashcomp.models.frame import Singles
 from squashcomp.models.mixing import counters, network
@@ -141,7 +142,7 @@ def decide(
         summed = load(weights, at, LANES) + load(weights, by_node + at, LANES)
         sums = sums + (summed + load(weights, by_situation + at, LANES)) * load(inputs, at, LANES)
     chances = chance(limited(singles((total(sums), base)), _MAX_LOGIT))
-    ones = min(max(np.int64(lane(chances, 0) * np.float32(TOTAL)), 16), TOTAL - 16)
+    ones = min(max(to_int(lane(chances, 0) * np.float32(TOTAL)), 16), TOTAL - 16)
     coder, answer = code_bit(coder, ones, answer)
 
     yes = np.float32(answer)

@@ -44,7 +44,7 @@ class Network(NamedTuple):
 def _initial_weights() -> Singles:
     noise = (np.arange(1, _WEIGHTS + 1, dtype=np.uint64) ** 3 * 0x9E3779B97F4A7C15 >> 56) - 127.5
     scales = np.repeat([1 / 512, 1 / 1024, 0], [_SECOND, HIDDEN * HIDDEN, HEADS * HIDDEN])
-    return (noise * scales).astype(np.float32)
+    return np.asarray(noise * scales, np.float32)
 
 
 def fresh_network(rate: float) -> Network:

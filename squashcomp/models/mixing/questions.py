@@ -55,7 +55,7 @@ def code_integer(
 ) -> tuple[Coder, int]:
     """Each question sets [first, end) against the rest of [low, high), or [end, high) against
     [low, first)."""
-    low, high, at_low, at_high = 0, axis.count, cdf_beyond(0.0), cdf_beyond(1.0)
+    low, high, at_low, at_high = 0, axis.size, cdf_beyond(0.0), cdf_beyond(1.0)
     first = start.integer >> start.cell_bits << start.cell_bits
     end = min(first + (1 << start.cell_bits), high)
     at_first = cdf_at(experts, edge_below(axis, first) - start.centre) if first > low else at_low

@@ -25,7 +25,7 @@ class Settings(NamedTuple):
     banks: tuple[BankPlan, ...] = ()
 
     def flat(self) -> list[int]:
-        return [*self[:-1], *(number for plan in self.banks for number in plan)]  # type: ignore[list-item]
+        return [*self[:-1], *(number for plan in self.banks for number in plan)]
 
 
 OFF = BankPlan(0, SINGLE, 0, 0, 0)
