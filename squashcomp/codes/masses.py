@@ -31,6 +31,7 @@ _IDEAL_ROUGHNESS = 0.002  # 1e-10, for ideal lengths
 _CODING_ROUGHNESS = 0.1  # 1e-4 in the outermost bins, far less in those that matter
 _PARABOLA_ROUGHNESS = 0.015  # a parabola stands for the density at 1e-5 bits a value
 _SLOPE_PER_ROUGHNESS = 6.0
+_MOST_SLOPE, _MOST_BEND, _MOST_TWIST = 3.0, 0.4, 0.004  # of a log density over one bin: 1e-4
 _TINY = 1e-250  # below this, only logarithms keep their precision
 
 
@@ -112,6 +113,35 @@ def ideal_bits(series: Series, rank: Rank) -> float:
     return -nats / LN2
 
 
+@inline
+def _log_height(series: Series, point: float) -> float:
+    nats = log_density(series, point)
+    return nats + log(squashing(series, point)) if series.squash > 0 else nats
+
+
+@helper
+def _fill_from_middles(series: Series, stage: Stage, masses: NDArray[Any]) -> None:
+    """One density a bin: where its logarithm is nearly a parabola, neighbours tell the rest."""
+    width = float(stage.step)
+    middle = point_of(series, stage.first) - 0.5 * (width + 1)
+    earlier, before = math.nan, _log_height(series, middle - width)
+    here = _log_height(series, middle)
+    for index in range(stage.bins):
+        after = _log_height(series, middle + (index + 1) * width)
+        slope, bend = 0.25 * (after - before) * (after - before), before + after - 2 * here
+        twist = abs(bend - (earlier + here - 2 * before))
+        gentle = slope < _MOST_SLOPE**2 and abs(bend) < _MOST_BEND and twist < _MOST_TWIST
+        if gentle and 0 < index < stage.bins - 1:
+            second = slope * (slope + 6 * bend) + 3 * bend * bend
+            third = slope * slope * (slope + 15 * bend)
+            series_sum = 1 + (slope + bend) * (1 / 24) + second * (1 / 1920) + third * (1 / 322560)
+            masses[index] = width * exp(here) * series_sum
+        else:
+            low, high = bin_range(stage, index)
+            masses[index] = run_mass(series, low, high, _CODING_ROUGHNESS)
+        earlier, before, here = before, here, after
+
+
 @helper
 def fill_masses(series: Series, stage: Stage, masses: NDArray[Any]) -> None:
     """The masses of a stage's bins, in proportion."""
@@ -126,6 +156,9 @@ def fill_masses(series: Series, stage: Stage, masses: NDArray[Any]) -> None:
                 x = 0.5 * (float(low - stage.low) - float(stage.high - high))
                 masses[index] = (float(high - low) + 1) * (middle + x * (slope + x * bend))
             return
+    if series.family > GAMMA:  # the two normal families
+        _fill_from_middles(series, stage, masses)
+        return
     mass = 0.0
     for index in range(stage.bins):
         low, high = bin_range(stage, index)

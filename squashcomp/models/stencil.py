@@ -44,15 +44,6 @@ def candidate_windows(geometry: Geometry) -> Ints:
     return np.array(windows, np.int64)
 
 
-def nearest_windows(geometry: Geometry) -> Ints:
-    """A small stencil that needs no search."""
-    helpers = 0 if geometry.picture else min(geometry.lags.shape[1], 3)
-    if not helpers:
-        return candidate_windows(geometry)[: 4 if geometry.picture else 2]
-    windows = own_windows(2 - helpers % 2) + [(slot, -2) for slot in range(1, helpers + 1)]
-    return np.array(windows, np.int64)
-
-
 def write_windows(out: FieldWriter, stream: Stream, windows: Ints) -> None:
     out.uint(len(windows) // 2)
     if len(windows):

@@ -228,7 +228,7 @@ def test_the_format_has_not_changed():
                 pattern % 2 if source.family == "bernoulli" else pattern * int(source.scale) // 40
             )
             digest.update(encode_block(matrix, request))
-    assert digest.hexdigest()[:16] == "cdf1200506927795"
+    assert digest.hexdigest()[:16] == "480038bfb7e5280e"
 
 
 def test_probabilities_use_no_library_function():

@@ -24,15 +24,15 @@ from squashcomp.models.linear.recipe import (
 from squashcomp.models.linear.spread import Spread
 from squashcomp.models.linear.spread_fit import fit_spread
 from squashcomp.models.linear.tokens import NEVER_SHIFT, Fold
-from squashcomp.models.stencil import NO_WINDOWS, candidate_windows, nearest_windows
+from squashcomp.models.stencil import MAX_WINDOWS, NO_WINDOWS, candidate_windows
 
-_MIN_SCORED = 2048  # values; for fewer, the nearest windows are all that can pay
 _MIN_TUNED = 3 << 14  # below this, tuning takes longer than all the rest
 _CROP_SHARE, _MIN_CROP, _MAX_CROP = 24, 1 << 13, 1 << 16
 _CLOSE_BITS = 0.35  # by the rough estimate, within which predicting and not are both tried
 _CLUSTERED = 128  # the widest interquartile range that tokens resolve without a prediction
 _ACTIVITY_MARGIN = 0.99  # a crop understates what segments in time gain on the whole
 _ENOUGH_PIXELS = 1 << 18  # for a picture's weights, before thinning
+_LEAST_PIXELS = 1 << 13
 _LEAST_SAMPLES = 2048  # of a channel
 _MANY_WINDOWS = 8
 
@@ -41,15 +41,21 @@ class _Search(NamedTuple):
     thinning: int  # one span in so many is fitted to
     cell_spans: int
     least_window_bits: float  # that a window must save on each value
+    candidates: int  # windows that are scored
+    scoring: int  # on one value in so many
+    tuned: bool  # by trials of the segments, the spread and the fold
 
 
-_QUICK, _CAREFUL, _FULL = _Search(16, 256, 0.012), _Search(3, 32, 0.003), _Search(1, 32, 0.003)
-_SEARCHES = {
-    Effort.PROBE: _QUICK,
-    Effort.FAST: _QUICK,
-    Effort.DEFAULT: _CAREFUL,
-    Effort.MAX: _FULL,
-}
+_QUICK = _Search(16, 256, 0.012, 16, 256, tuned=False)
+_MODEST = _Search(4, 64, 0.008, 10, 32, tuned=False)
+_CAREFUL = _Search(3, 32, 0.003, MAX_WINDOWS, 64, tuned=True)
+_FULL = _Search(1, 32, 0.003, MAX_WINDOWS, 32, tuned=True)
+
+
+def _search(effort: Effort, size: int) -> _Search:
+    if effort == Effort.DEFAULT:
+        return _CAREFUL if size >= _MIN_TUNED else _MODEST
+    return _FULL if effort == Effort.MAX else _QUICK
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,7 @@ class Trial:
 def _fitted(subject: Subject, style: Style, search: _Search) -> Trial:
     size, thinning = len(subject.canvas.values), search.thinning
     if subject.geometry.picture:
-        thinning = max(size * thinning // _ENOUGH_PIXELS, min(2 * thinning // 3, size >> 14))
+        thinning = max(size * thinning // _ENOUGH_PIXELS, min(2 * thinning // 3 + (not search.tuned), size // _LEAST_PIXELS))
     else:
         thinning = min(thinning, subject.geometry.width // _LEAST_SAMPLES)
     return Trial.run(subject, style, subject.fit(style, max(thinning, 1)))
@@ -91,17 +97,11 @@ def _predicting_style(geometry: Geometry, centre: int) -> Style:
     return Style(windows, centre)
 
 
-def _pruned(subject: Subject, style: Style, effort: Effort) -> Style:
-    geometry, size, search = subject.geometry, len(subject.canvas.values), _SEARCHES[effort]
-    if effort == Effort.PROBE or (size < _MIN_SCORED and effort != Effort.MAX):
-        windows = nearest_windows(geometry)
-    else:
-        samples = (
-            max(size // 256, 1024)
-            if search is _QUICK
-            else max(size // 64, min(size // 8, 4096), 1024)
-        )
-        windows = subject.useful_windows(style, min(samples, 1 << 14), search.least_window_bits)
+def _pruned(subject: Subject, style: Style, search: _Search) -> Style:
+    geometry, size = subject.geometry, len(subject.canvas.values)
+    samples = min(max(size // search.scoring, 4096 if search.tuned else 768), 1 << 14)
+    likeliest = replace(style, windows=style.windows[: search.candidates])
+    windows = subject.useful_windows(likeliest, samples, search.least_window_bits)
     # More weights need longer cells to pay for themselves, and take longer to solve for.
     cell_spans = search.cell_spans * (2 if len(windows) > _MANY_WINDOWS else 1)
     return replace(
@@ -152,7 +152,7 @@ def _approaches(plane: Plane, sample: Ints, given: int, effort: Effort) -> tuple
     if upper - lower >= _CLUSTERED:
         return False, True
     gain = prediction_gain(plane)
-    if effort >= Effort.DEFAULT and (plane.frame.size >= _MIN_SCORED or effort == Effort.MAX):
+    if effort >= Effort.DEFAULT:
         return gain < _CLOSE_BITS, True
     direct = gain < -0.05 and not given
     return direct, not direct
@@ -160,8 +160,8 @@ def _approaches(plane: Plane, sample: Ints, given: int, effort: Effort) -> tuple
 
 def encode(plane: Plane, effort: Effort) -> Trial:
     """The shortest encoding that this effort finds. The plane has at least two present values."""
-    frame, search = plane.frame, _SEARCHES[effort]
-    thorough = effort == Effort.MAX or (effort >= Effort.DEFAULT and frame.size >= _MIN_TUNED)
+    frame, search = plane.frame, _search(effort, plane.frame.size)
+    thorough = search.tuned
     geometry = plain_geometry(frame)
     rows = geometry.arrange(plane.values)
     geometry = choose_geometry(rows, geometry, thorough, cycles=effort >= Effort.DEFAULT)
@@ -173,7 +173,7 @@ def encode(plane: Plane, effort: Effort) -> Trial:
     if predicting:
         style = _predicting_style(geometry, int(sample[len(sample) // 2]))
         drawn = Subject(rows, frame, geometry, style)
-        styles.append(_pruned(drawn, style, effort))
+        styles.append(_pruned(drawn, style, search))
     style = styles[0]
     if thorough or len(styles) > 1:
         least = _MIN_CROP if thorough else _MIN_CROP // 4
