@@ -25,6 +25,8 @@ except ImportError as error:
     raise ImportError(MISSING_EXTRA) from error
 
 NAME = "squashcomp"
+# Encoding a smaller chunk is mostly Python, so threads would only fight over the GIL.
+MIN_THREADED_VALUES = 1 << 16
 
 
 def _stored_dtype(spec: ArraySpec) -> np.dtype[Any]:
@@ -76,6 +78,8 @@ class SquashCodec(ArrayBytesCodec):
         return spec.prototype.nd_buffer.from_numpy_array(native)
 
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
+        if math.prod(chunk_spec.shape) < MIN_THREADED_VALUES:
+            return self._encode_sync(chunk_data, chunk_spec)
         return await asyncio.to_thread(self._encode_sync, chunk_data, chunk_spec)
 
     async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
