@@ -1,0 +1,88 @@
+"""Sizes: against the entropy of generated data, and against committed figures for real samples."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import squashcomp
+from corpora.kinds import KINDS, generate
+from tests.container import specimens as make
+
+SAMPLES = Path(__file__).parents[2] / "corpora" / "samples"
+SIZE = 40_000
+ONLY_AT_DEFAULT = {"chain", "recurring_ids"}  # fast leaves out the mixture and the search for ids
+
+# Bytes at fast, default and max. An encoder's search may round differently on another machine.
+SAMPLE_SIZES = {
+    "airport-weather.csv": (5911, 5911, 2281),
+    "flight-delays.npy": (4263, 4263, 4128),
+    "flight-destinations.npy": (4485, 4485, 4459),
+    "flight-times.npy": (4131, 4131, 3759),
+    "flights-per-day-and-destination.npy": (6412, 5330, 4685),
+    "flights-per-hour.npy": (4224, 4235, 2740),
+    "guitar.wav": (12350, 12377, 12203),
+}
+TOLERANCE = 1.01
+
+
+def size(data, level="default"):
+    return len(squashcomp.compress(data, level=level, threads=1))
+
+
+@pytest.mark.parametrize("level", ["fast", "default"])
+@pytest.mark.parametrize("name", KINDS)
+def test_near_the_entropy(name, level):
+    array = generate(name, SIZE)
+    packed = squashcomp.compress(array, level=level)
+    make.assert_exact(squashcomp.decompress(packed), array)
+    if level == "default" or name not in ONLY_AT_DEFAULT:
+        assert len(packed) <= 1.03 * KINDS[name][1] * array.size / 8 + 300
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_max_is_never_longer_than_default(name):
+    array = generate(name, 12_000)
+    packed = squashcomp.compress(array, level="max")
+    make.assert_exact(squashcomp.decompress(packed), array)
+    assert len(packed) <= size(array)
+
+
+@pytest.mark.parametrize("name", SAMPLE_SIZES)
+def test_real_samples_do_not_grow(name):
+    data = (SAMPLES / name).read_bytes()
+    for level, committed in zip(make.LEVELS, SAMPLE_SIZES[name], strict=True):
+        assert size(data, level) <= TOLERANCE * committed, level
+
+
+@pytest.mark.parametrize(
+    "name", ["channels", "picture", "counts", "filled_picture", "unlike_columns"]
+)
+def test_layout_and_width_hardly_matter(name):
+    array = generate(name, SIZE)
+    forms = [
+        np.ascontiguousarray(array.T),
+        array.astype(array.dtype.newbyteorder()),
+        array.astype(f"{array.dtype.kind}8"),
+    ]
+    assert [size(form) for form in forms] == pytest.approx([size(array)] * 3, rel=0.03)
+
+
+def test_a_thousand_channels_find_the_ones_that_help():
+    rng = np.random.default_rng(0)
+    sources = rng.normal(0, 200, (1200, 25)).cumsum(axis=0)
+    recording = np.rint(sources[:, rng.integers(0, 25, 1100)] + rng.normal(0, 2, (1200, 1100)))
+    alone = np.log2(200 * np.sqrt(2 * np.pi * np.e))
+    assert 8 * size(recording.astype("i4")) / recording.size < 0.6 * alone
+
+
+def test_a_spike_costs_only_itself():
+    array = generate("resonance", SIZE).astype("i8")
+    spiked = array.copy()
+    spiked[[1000, 20_000, 30_000]] = 2**62, -(2**63), 10**9
+    assert size(spiked) <= size(array) + 100
+
+
+def test_constant_stretches_cost_almost_nothing():
+    noise = generate("walk", 5000)
+    assert size(np.pad(noise, 500_000, "edge")) <= size(noise) + 100
