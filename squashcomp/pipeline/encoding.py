@@ -45,7 +45,22 @@ def file_frames(source: Source, options: Options) -> Iterator[bytes]:
             "or table of numbers. Give a dtype if it is raw binary, or use model auto"
         )
     cutter = FileCutter(source, layout, options)
-    return _frames(cutter.segments(), lambda: cutter.layout, options)
+    segments = cutter.segments()
+    if layout.kind == Kind.TABLE and options.request is not None:
+        segments = _requiring_numbers(segments, options.request.model)
+    return _frames(segments, lambda: cutter.layout, options)
+
+
+def _requiring_numbers(segments: Iterable[Segment], model: str) -> Iterator[Segment]:
+    """A table's segments. Some may hold only a preamble or a footer, but not all of them."""
+    from squashcomp.pipeline.tables import has_numbers
+
+    found = False
+    for segment in segments:
+        found = found or has_numbers(bytes(segment.data))
+        yield segment
+    if not found:
+        raise InputError(f"the {model} code needs a column of numbers, and this text has none")
 
 
 def encode_blocks(blocks: Iterable[list[Segment]], options: Options) -> Iterator[Block]:

@@ -87,12 +87,7 @@ def _encode_group(table: Table, group: list[int], request: CodeRequest) -> tuple
 
 
 def _check_named(table: Table, request: CodeRequest) -> None:
-    numbers = _numbers(table.layout)
-    if not numbers:
-        raise InputError(
-            f"the {request.model} code needs a column of numbers, and this text has none"
-        )
-    for index in numbers:
+    for index in _numbers(table.layout):
         column = table.layout.series[index].column
         if table.layout.scale_kind(column) != FIXED:
             name = column_names(table.layout, table.text)[column]
@@ -109,15 +104,27 @@ def _head(table: Table, named: bool) -> bytes:
     return out.getvalue() + table.text
 
 
+def _split(text: bytes, named: bool) -> tuple[Table, bytes]:
+    """A block's table, and the head of its payload."""
+    table = split_table(text, integers=named)
+    head = _head(table, named)
+    if len(head) > max_leftover_bytes(len(text)):
+        table = unsplit_table(text)
+        head = _head(table, named)
+    return table, head
+
+
+def has_numbers(text: bytes) -> bool:
+    """Whether a named code would be given any of this block."""
+    return bool(_numbers(_split(text, named=True)[0].layout))
+
+
 def encode_table(text: bytes, level: str, request: CodeRequest | None) -> bytes:
     """Compress any bytes, as a table as far as they are one. Their length is not stored."""
     if len(text) > MAX_BLOCK_BYTES:
         raise InputError(f"a block of text holds at most {MAX_BLOCK_BYTES} bytes, not {len(text)}")
-    table = split_table(text, integers=request is not None)
-    head, out = _head(table, request is not None), FieldWriter()
-    if len(head) > max_leftover_bytes(len(text)):
-        table = unsplit_table(text)
-        head = _head(table, request is not None)
+    table, head = _split(text, named=request is not None)
+    out = FieldWriter()
     write_leftovers(out, head, level)
 
     routes = _routes(table.layout, request is not None)
@@ -202,6 +209,14 @@ def describe_table(payload: Buffer) -> list[Part]:
         parts += describe_columns(fields.rest(), routes.columns, head.layout.rows)
     fields.finish()
     return parts
+
+
+def named_payloads(payload: Buffer) -> list[tuple[Buffer, tuple[int, int]]]:
+    """What a payload holds under a named code: int64 matrices, each with its shape."""
+    fields = FieldReader(payload)
+    head = _read_head(fields, MAX_BLOCK_BYTES)
+    groups = _read_groups(fields, head.layout, _routes(head.layout, head.named))
+    return [(coded, shape) for _, coded, shape in groups]
 
 
 def table_numbers(text: bytes) -> dict[str, NDArray[np.int64]]:

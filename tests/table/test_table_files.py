@@ -13,10 +13,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import squashcomp
 from squashcomp.codes.request import CODES, code_request
 from squashcomp.errors import InputError
 from squashcomp.formats.table import cut_point, looks_like_table
 from squashcomp.formats.table.splitting import join_table, split_table
+from squashcomp.pipeline import segments
 from squashcomp.pipeline.tables import decode_table, describe_table, encode_table, table_numbers
 
 HEADER = ["time", "site", "temperature", "pressure", "count"]
@@ -234,12 +236,22 @@ def test_a_named_code_on_a_list_of_counts_reaches_their_entropy():
     [
         (b"a,b\n1,2\n3,-4\n5,6\n", r"in 'b'.*holds -4"),
         (b"x\n1.5e-30\n2.5e30\n3.5e3\n", "'x' have too many digits"),
-        (b"name,town\nAda,Leeds\nBo,York\n", "needs a column of numbers"),
     ],
 )
 def test_a_named_code_says_why_it_cannot(text, message):
     with pytest.raises(InputError, match=message):
         encode_table(text, "default", code_request("bayes", {"family": "poisson"}))
+
+
+def test_a_named_code_needs_numbers_in_the_file_not_in_each_block(monkeypatch):
+    monkeypatch.setattr(segments, "TABLE_BLOCK_BYTES", 1 << 16)
+    rows = write(np.random.default_rng(11).poisson(300, (9000, 2)))
+    text = rows + b"Checked by the night shift, nothing to report\n" * 4000
+    assert squashcomp.decompress(squashcomp.compress(text, model="bayes")) == text
+    towns = b"name,town\n" + b"Ada,Leeds\nBo,York\n" * 9000
+    for words in towns[:1000], towns:
+        with pytest.raises(InputError, match="numbers"):
+            squashcomp.compress(words, model="bayes")
 
 
 @pytest.mark.parametrize(
