@@ -2,15 +2,17 @@
 
 import io
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from squashcomp.codes.codelength import Codelength
-from squashcomp.container.blocks import Method
+from squashcomp.container.blocks import Method, Piece
 from squashcomp.container.fields import Buffer
 from squashcomp.container.source import Source
 from squashcomp.container.stream import read_streams
 from squashcomp.pipeline.describe import describe_stream
 from squashcomp.pipeline.geometry import series_shape
-from squashcomp.pipeline.methods import describe_piece
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Ledger:
     """The account of what went through a named code or a predictor, and the bytes beside it."""
 
     account: Codelength
-    other_coded_bytes: int = 0  # adaptive models, tables, and bytes that are no numbers
+    other_coded_bytes: int = 0  # adaptive models, and bytes that are no numbers
     other_parameter_bytes: int = 0
     container_bytes: int = 0
 
@@ -57,19 +59,31 @@ class Ledger:
         return steps
 
 
+def _named_payloads(piece: Piece) -> list[tuple[Buffer, np.dtype[Any], tuple[int, ...]]]:
+    """The matrices that a piece holds under a named code."""
+    if piece.method == Method.CODE and piece.grid is not None:
+        return [(piece.payload, piece.grid.dtype, series_shape(piece.grid))]
+    if piece.method == Method.TABLE:
+        from squashcomp.pipeline.tables import named_payloads
+
+        return [(coded, np.dtype("i8"), shape) for coded, shape in named_payloads(piece.payload)]
+    return []
+
+
 def ledger(packed: Buffer) -> Ledger:
-    """The ledger of any compressed data. Blocks under a named code are decoded and measured."""
-    container = sum(info.container_bytes for info in describe_stream(io.BytesIO(packed)))
-    account, coded, parameters = Codelength(), 0, 0
+    """The ledger of any compressed data. What a named code holds is decoded and measured."""
+    infos = describe_stream(io.BytesIO(packed))
+    account = Codelength()
     for stream in read_streams(Source(io.BytesIO(packed))):
         for piece in (piece for block in stream.blocks() for piece in block.pieces):
-            if piece.method == Method.CODE and piece.grid is not None:
+            for payload, dtype, shape in _named_payloads(piece):
                 from squashcomp.codes.blocks import account_of, decode_block
 
-                matrix = decode_block(piece.payload, piece.grid.dtype, series_shape(piece.grid))
-                account += account_of(piece.payload, matrix)
-            else:
-                parts = describe_piece(piece)
-                coded += sum(part.coded_bytes for part in parts)
-                parameters += sum(part.parameter_bytes for part in parts)
-    return Ledger(account, coded, parameters, container)
+                account += account_of(payload, decode_block(payload, dtype, shape))
+    parts = [part for info in infos for part in info.parts]
+    return Ledger(
+        account,
+        sum(part.coded_bytes for part in parts) - account.coded_bits // 8,
+        sum(part.parameter_bytes for part in parts) - account.parameter_bits // 8,
+        sum(info.container_bytes for info in infos),
+    )

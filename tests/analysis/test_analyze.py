@@ -48,6 +48,14 @@ def test_the_ledger_of_a_file_is_its_codelength():
     assert account == squashcomp.codelength(data, model="squashed")
 
 
+def test_the_ledger_measures_the_numbers_of_a_table():
+    data = Source("poisson", 50).draw((400, 2))
+    text = "".join(f"{a},{'NS'[a % 2]},{b}\n" for a, b in data).encode()
+    result = ledger(squashcomp.compress(text, model="squashed", threads=1))
+    assert result.account == squashcomp.codelength(data, model="squashed")
+    assert 0 < result.other_coded_bytes < result.account.coded_bits / 8
+
+
 def test_figures_on_overdispersed_counts(analyze):
     data = Source("poisson", 5, 4).draw(2000)
     results = analyze(data, "--json")
