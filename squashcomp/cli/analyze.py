@@ -43,7 +43,7 @@ def analyze(
     ] = None,
     force: Annotated[bool, Option("-f", "--force", help="Overwrite the plot.")] = False,
 ) -> None:
-    """Compare every applicable code, and the three levels, on FILE's numbers."""
+    """Compare the codes and the three levels on FILE's numbers."""
     kind = None if plot is None else _image_kind(plot)
 
     from squashcomp.analysis.comparison import compare

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from squashcomp.pipeline.describe import StreamInfo
 
 MIN_LABEL_COLUMNS = 20
+NAME_ENDS = 32  # a longer heading shows so many characters of its start and its end
+MINOR_SHARE = 0.01  # a column below this gets one row, however many series it became
 KINDS = {
     "array": "an array",
     "npy": "a .npy file",
@@ -59,7 +61,8 @@ def _overview(stream: "StreamInfo") -> str:
     content = KINDS[stream.kind]
     packed = f"{stream.packed_bytes:,} bytes ({stream.original_bytes / stream.packed_bytes:.2f}x)"
     if stream.shape is not None:
-        content += plain(f": {stream.dtype}, shape {stream.shape}")
+        dtype = "int24" if stream.int24 else stream.dtype
+        content += plain(f": {dtype}, shape {stream.shape}")
         if values := math.prod(stream.shape):
             packed += f", {8 * stream.packed_bytes / values:.3f} bits a value"
     return (
@@ -74,18 +77,28 @@ def _route(part: Part) -> str:
     return part.model if part.transform in ("", "none") else f"{part.transform} > {part.model}"
 
 
+def _short(name: str) -> str:
+    return name if len(name) <= 2 * NAME_ENDS + 3 else f"{name[:NAME_ENDS]}...{name[-NAME_ENDS:]}"
+
+
 def _ledger_rows(stream: "StreamInfo") -> Iterator[tuple[int, int | None, bool, str]]:
     """Bytes, those of them that are parameters, whether it details the row above, and a label."""
     columns: dict[str, list[Part]] = {}
     for part in stream.parts:
         columns.setdefault(part.column, []).append(part)
-    for name, parts in columns.items():
-        grouped = bool(name) and len(parts) > 1
-        if grouped:
-            yield sum(p.size for p in parts), sum(p.parameter_bytes for p in parts), False, name
-        for part in parts:
-            label = f"{name}: {_route(part)}" if name and not grouped else _route(part)
-            yield part.size, part.parameter_bytes, grouped, label
+    for column, parts in columns.items():
+        name, parameters = _short(column), sum(part.parameter_bytes for part in parts)
+        parts.sort(key=lambda part: -part.size)
+        size = sum(part.size for part in parts)
+        if not name:
+            yield from ((part.size, part.parameter_bytes, False, _route(part)) for part in parts)
+        elif len(parts) == 1:
+            yield size, parameters, False, f"{name}: {_route(parts[0])}"
+        elif size < MINOR_SHARE * stream.packed_bytes:
+            yield size, parameters, False, f"{name}: {len(parts)} small parts"
+        else:
+            yield size, parameters, False, name
+            yield from ((part.size, part.parameter_bytes, True, _route(part)) for part in parts)
     yield stream.container_bytes, None, False, "container"
     yield stream.packed_bytes, None, False, "total"
 

@@ -11,6 +11,8 @@ from squashcomp.container.stream import Blame, read_streams
 from squashcomp.errors import require
 from squashcomp.pipeline.methods import describe_piece
 
+OTHER_BYTES = "other bytes"  # in a file of numbers: its header, and blocks that no model shrank
+
 
 @dataclass(frozen=True)
 class StreamInfo:
@@ -19,6 +21,7 @@ class StreamInfo:
     kind: str  # array, npy, wav, raw, table or bytes
     dtype: np.dtype[Any] | None  # None for a table, or for bytes
     shape: tuple[int, ...] | None
+    int24: bool  # each int32 takes three bytes in the file
     original_bytes: int
     packed_bytes: int
     blocks: int
@@ -40,8 +43,9 @@ def describe_stream(source: Readable) -> list[StreamInfo]:
                     parts = describe_piece(piece)
                     accounted = sum(part.size for part in parts)
                     require(accounted == len(piece.payload), "its parts do not add up")
+                is_extra = piece.grid is None and stream.layout.grid is not None
                 for part in parts:
-                    key = (part.column, part.transform, part.model)
+                    key = (OTHER_BYTES if is_extra else part.column, part.transform, part.model)
                     parameters, coded = totals.get(key, (0, 0))
                     totals[key] = (parameters + part.parameter_bytes, coded + part.coded_bytes)
         parts = [Part(*key, *sizes) for key, sizes in totals.items()]
@@ -51,6 +55,7 @@ def describe_stream(source: Readable) -> list[StreamInfo]:
                 kind=stream.layout.kind.name.lower(),
                 dtype=None if grid is None else grid.dtype,
                 shape=None if grid is None else grid.user_shape,
+                int24=grid is not None and grid.int24,
                 original_bytes=size,
                 packed_bytes=packed,
                 blocks=blocks,

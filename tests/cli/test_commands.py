@@ -155,6 +155,22 @@ def test_info_adds_up_to_the_byte(squash, samples, monkeypatch):
         assert max(map(len, lines)) <= 80
 
 
+def test_info_names_what_it_counts(squash):
+    walk = np.random.default_rng(0).integers(-99, 100, 1000).cumsum().astype("<i4")
+    Path("raw").write_bytes(walk.view("u1").reshape(-1, 4)[:, :3].tobytes() + b"!")
+    squash("compress", "raw", "--dtype", "int24", "--channels", 1)
+    report = squash("info", "raw.sqz").out.decode()
+    assert "int24, shape (1000,)" in report and "other bytes: stored" in report
+
+
+def test_info_keeps_headings_short(squash):
+    rows = "".join(f"{i},{i * i % 97}\n" for i in range(9000))
+    Path("table").write_text("archive\0\0\0\0index," + "How much? " * 200 + f"\n{rows}")
+    squash("compress", "table")
+    report = squash("info", "table.sqz").out.decode()
+    assert "  index" in report and "How much?" in report and len(report.splitlines()) < 20
+
+
 def test_names_stay_plain_text(squash, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
     name = "[bold]\x1b[2J\n:smile:.csv"

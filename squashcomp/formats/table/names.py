@@ -24,7 +24,8 @@ def column_names(layout: Layout, text: bytes) -> list[str]:
     """A distinct name for each column: its heading, or else its number."""
     names: dict[str, None] = {}
     for number, cell in enumerate(_header(layout, text) or [b""] * len(layout.columns), 1):
-        name = cell.strip(b'"').decode(errors="replace") or f"column {number}"
+        heading = cell.rpartition(b"\0")[2]  # an archive's own header may run into the first
+        name = heading.strip(b'"').decode(errors="replace") or f"column {number}"
         while name in names:
             name += f" ({number})"
         names[name] = None
