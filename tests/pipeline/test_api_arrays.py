@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 import squashcomp
+from corpora.sources import Source
 from squashcomp import InputError
+from squashcomp.codes.request import CODES, FAMILIES, PREQUENTIAL_CODES
 from squashcomp.container.layout import Grid
 from squashcomp.pipeline import geometry
 from squashcomp.pipeline.geometry import MODEL_GROWTH, block_boxes, box_grid
@@ -199,11 +201,15 @@ def test_a_named_code_that_would_enlarge_noise_says_so():
     assert len(packed) <= 1.001 * array.nbytes + 64
 
 
-@pytest.mark.parametrize("count", [30, 1000])
-def test_max_is_never_behind_the_named_codes(count):
-    counts = np.random.default_rng(0).poisson(50, count)
-    best = min(len(make.pack(counts, model=model)) for model in make.CODES)
-    assert len(make.round_trip(counts, level="max")) <= best + 8
+@pytest.mark.parametrize("count", [30, 300, 2000, 10_000])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_max_is_never_behind_the_named_codes_or_the_default(family, count):
+    source = Source(family, 5 if count in (300, 10_000) else 100)
+    values = source.draw(count, seed=count)
+    requests = [{"model": model} for model in CODES]
+    requests += [{"model": model, **source.fixed} for model in PREQUENTIAL_CODES]
+    best = min(len(make.pack(values, **request)) for request in requests)
+    assert len(make.round_trip(values, level="max")) <= min(best + 8, len(make.pack(values)))
 
 
 def test_every_public_name_is_there():
