@@ -91,7 +91,7 @@ def _extent(results: dict[str, Any]) -> str:
 
 
 def _figure(value: float, places: int = 0) -> str:
-    return f"{value:,.{places}f}" if abs(value) < _LARGEST_IN_FULL else f"{value:.3g}"
+    return f"{value:z,.{places}f}" if abs(value) < _LARGEST_IN_FULL else f"{value:.3g}"
 
 
 def _code_lines(results: dict[str, Any]) -> Iterator[str]:
