@@ -20,6 +20,8 @@ NEAREST_WINDOW = -1 - WINDOW  # the latest value is a tap by itself; this window
 MAX_AHEAD = 16  # how far to the right a window may read
 MIN_MARGIN = 8
 
+_NEGLIGIBLE = 1e-9  # stand-ins would otherwise halve their way down to subnormal numbers
+
 
 class Canvas(NamedTuple):
     values: Ints  # flat
@@ -126,7 +128,8 @@ def stand_in(canvas: Canvas, row: int, at: int) -> float:
     """What predictors see in place of an absent value."""
     before = get(canvas.past, at - 1)
     if len(canvas.firsts) == 0 and row > 0:
-        return float(0.5 * (before + get(canvas.past, at - canvas.stride)))
+        mean = 0.5 * (before + get(canvas.past, at - canvas.stride))
+        return float(mean if abs(mean) > _NEGLIGIBLE else 0.0)
     return float(before)
 
 

@@ -96,9 +96,9 @@ class Geometry:
         flat, picture, slots, turns = packed & 1, bool(packed & 2), packed >> 3 & 15, packed >> 7
         period = fields.uint(MAX_PERIOD, "a period") if packed & 4 else 0
         shape = (frame.size,) if flat else frame.shape
-        require(turns < len(turned_shape(shape, 0)) and slots <= MAX_SLOTS, "a plane's geometry")
+        require(turns < len(turned_shape(shape, 0)) and slots <= MAX_SLOTS, "an unknown geometry")
         shape = turned_shape(shape, turns)
-        require(flat or (shape[-1] >= MIN_WIDTH and not frame.references), "a plane's width")
+        require(flat or (shape[-1] >= MIN_WIDTH and not frame.references), "rows are too short")
         require(not period or MIN_PERIOD <= period <= shape[-1], "a period is out of range")
         helpers = np.zeros((frame.size // shape[-1] if slots else 1, slots), np.int64)
         if slots:

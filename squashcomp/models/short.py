@@ -55,9 +55,8 @@ Tap = tuple[int, int, float]  # the difference between two places, and its weigh
 
 
 class _Learner(NamedTuple):
-    past: (
-        Floats  # a margin, then the values from the origin; then rows of 0, of 1 and of references
-    )
+    # A margin, then the values from the origin; then rows of 0, of 1 and of references.
+    past: Floats
     pairs: Ints  # each tap is the difference between two places, given as offsets
     margin: int
     base: int  # the offset of the value that the taps correct
@@ -160,11 +159,8 @@ def _code(
             continue
         exact, doubt = _predict(learner, at, base, mean) if predicting else (0.0, 0.0)
         rounded = np.rint(exact)
-        guess, down, scale = (
-            wrapping_add(to_int(rounded), origin),
-            exact > rounded,
-            0.4 * fast + 0.6 * slow,
-        )
+        guess, down = wrapping_add(to_int(rounded), origin), exact > rounded
+        scale = 0.4 * fast + 0.6 * slow
         variance = 0.3 * scale * scale + 0.05
         widening = np.sqrt(1 + min(doubt / variance, 1e6))
         folded = fold(tokens, wrapping_sub(get(values, index), guess), down)
@@ -191,15 +187,8 @@ def _run(
         (_KEPT_BITS, _TRUST) if side == Fold.MIRRORED else (NEVER_SHIFT, _DIRECT_TRUST)
     )
     tokens = fresh_tokens(side, kept_bits, trust, _MEMORY)
-    _code(
-        stream,
-        values,
-        absent,
-        origin,
-        float(1 << size_bits),
-        _learner(frame, float(1 << size_bits)),
-        tokens,
-    )
+    size = float(1 << size_bits)
+    _code(stream, values, absent, origin, size, _learner(frame, size), tokens)
 
 
 def _encode(plane: Plane, origin: int, size_bits: int, side: Fold) -> bytes:
@@ -213,7 +202,7 @@ def _encode(plane: Plane, origin: int, size_bits: int, side: Fold) -> bytes:
 
 
 def encode(plane: Plane) -> bytes:
-    """For at least eight present values, and at most MAX_SIZE in all."""
+    """For more than eight present values, and at most MAX_SIZE in all."""
     values = plane.present
     start = values[:10].tolist()
     change = sorted(abs(after - before) for before, after in pairwise(start))[len(start) // 2 - 1]

@@ -15,11 +15,11 @@ from squashcomp.models.frame import Floats, Frame, Mask, Plane, held_over
 from squashcomp.pipeline.planes import decode_plane, describe_plane, with_overhead
 from squashcomp.pipeline.planner import encode_plane
 from squashcomp.pipeline.relations import MAX_CONTEXTS, MAX_REFERENCES, Links, find_links
-from squashcomp.transforms.base import bits_of
+from squashcomp.transforms.base import bits_of, safe_numbers
 from squashcomp.transforms.dtypes import from_plane, plane_dtype, to_plane
 
 _LINK_KINDS = (MAX_REFERENCES + 1) * (MAX_CONTEXTS + 1)
-_LARGEST = 2.0**64  # references are held to this, so that products of them stay finite
+_LARGEST = 2.0**64  # a larger reference counts as absent, so that products of them stay finite
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class _Known:
     def numbers(self, index: int) -> Floats:
         """Finite everywhere, and the same whatever stands in the absent places."""
         if index not in self._numbers:
-            numbers, absent = self.values[index].astype(np.float64), self._absent(index)
+            numbers, absent = safe_numbers(self.values[index]), self._absent(index)
             if (
                 self.values[index].dtype.kind == "f"
                 and (wild := ~(np.abs(numbers) < _LARGEST)).any()

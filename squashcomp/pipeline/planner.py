@@ -31,14 +31,8 @@ Finder = Callable[[Plane], Split | None]
 _FINDERS: dict[str, tuple[Finder, ...]] = {
     "i": (
         *(split_sparse, split_wild, split_fill, split_exact_step, split_runs, split_difference),
-        *(
-            split_held,
-            split_copies,
-            split_usual_step,
-            split_sorted,
-            split_recurring,
-            split_by_frequency,
-        ),
+        *(split_held, split_copies, split_usual_step),
+        *(split_sorted, split_recurring, split_by_frequency),
     ),
     "f": (
         *(split_sparse, split_wild, split_fill, split_widened, split_scaled),
@@ -65,9 +59,9 @@ def price(plane: Plane, least: int = _SMALLEST_PROBE) -> float:
     part = crop(plane, plain_geometry(plane.frame), size)[0]
     if 4 * part.frame.count < min(plane.frame.count, part.frame.size):
         part = Plane.of(plane.sample(size).copy())
-    size = len(encode_plane(part, Effort.PROBE))
-    fixed = min(size, _PROBE_OVERHEAD)
-    return fixed + (size - fixed) * plane.frame.count / max(part.frame.count, 1)
+    spent = len(encode_plane(part, Effort.PROBE))
+    fixed = min(spent, _PROBE_OVERHEAD)
+    return fixed + (spent - fixed) * plane.frame.count / max(part.frame.count, 1)
 
 
 def _price_split(split: Split) -> float:

@@ -13,6 +13,7 @@ _SAMPLE_ROWS = 1024
 _PRICED_COLUMNS = 12
 _MIN_GAPS = 12  # fewer say nothing about the grid that integers lie on
 _MARGIN = 0.97
+_FIXED_BYTES = 4  # of a column's price, which the whole column pays only once
 
 
 def column_axis(shape: tuple[int, ...]) -> int:
@@ -51,6 +52,6 @@ def has_unlike_columns(plane: Plane) -> bool:
     if not _may_differ(Plane.of(sample)):
         return False
     sample = sample[:: -(-len(sample) // _PRICED_COLUMNS)].copy()
-    return sum(price(Plane.of(column)) - 4 for column in sample) < _MARGIN * price(
-        Plane.of(sample), sample.size // 2 + 1
-    )
+    apart = sum(price(Plane.of(column)) - _FIXED_BYTES for column in sample)
+    together = price(Plane.of(sample), sample.size // 2 + 1)  # so large a crop is the whole
+    return apart < _MARGIN * together

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.container.fields import FieldReader, FieldWriter
-from squashcomp.models.frame import Frame, Ints, Plane
+from squashcomp.models.frame import Floats, Frame, Ints, Plane
 
 NextPlane = Callable[[Frame], NDArray[Any]]  # decodes the next part, given its frame
 
@@ -47,6 +47,19 @@ class Split(NamedTuple):
 def bits_of(values: NDArray[Any]) -> NDArray[Any]:
     """A view as signed integers, in which NaNs and signed zeros compare as what they are."""
     return values.view(f"i{values.itemsize}")
+
+
+def least_safe(dtype: np.dtype[Any]) -> float:
+    """Decoders do no arithmetic on smaller floats, which some processes flush to zero."""
+    return float(np.finfo(np.promote_types(dtype, np.float32)).smallest_normal)
+
+
+def safe_numbers(values: NDArray[Any]) -> Floats:
+    """A float64 copy for models to compute with, in which the very small are zero."""
+    numbers = values.astype(np.float64)
+    if values.dtype.kind == "f":
+        numbers[np.abs(numbers) < least_safe(np.dtype(np.float32))] = 0
+    return numbers
 
 
 def _flip_negatives(bits: NDArray[Any]) -> NDArray[Any]:

@@ -9,7 +9,14 @@ from numpy.typing import NDArray
 from squashcomp.errors import require
 from squashcomp.models.frame import Floats, Frame, Ints, Plane
 from squashcomp.models.linear.search import prediction_gain
-from squashcomp.transforms.base import NextPlane, Split, Transform, from_ordered, ordered
+from squashcomp.transforms.base import (
+    NextPlane,
+    Split,
+    Transform,
+    from_ordered,
+    ordered,
+    safe_numbers,
+)
 from squashcomp.transforms.distinct import number_values
 
 MAX_ENTRIES = 1 << 17
@@ -40,7 +47,7 @@ class Dictionary(Transform):
 
 def _levels(entries: NDArray[Any]) -> Floats | None:
     """The entries as numbers, in units that suit a model of integers, if they are that tame."""
-    gaps = np.diff(entries.astype(np.float64))
+    gaps = np.diff(safe_numbers(entries))
     if not len(gaps) or not np.isfinite(gaps).all() or gaps.min() <= 0:
         return None
     gaps /= np.sort(gaps)[len(gaps) // 2]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from squashcomp.errors import require
 from squashcomp.models.frame import Frame, Ints, Plane
-from squashcomp.transforms.base import NextPlane, Split, Transform, bits_of, ordered
+from squashcomp.transforms.base import NextPlane, Split, Transform, bits_of, least_safe, ordered
 from squashcomp.transforms.masks import set_aside
 from squashcomp.transforms.scaled import POWERS_OF_TEN, corrected, correction_bits, nonzero_sample
 
@@ -28,14 +28,20 @@ class Widened(Transform):
         return next_plane(frame.derived(np.dtype(np.float32))).astype(np.float64)
 
 
+def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
+    narrow = values.astype(np.float32)
+    narrow *= np.abs(narrow) >= least_safe(narrow.dtype)  # which keeps the sign of a zero
+    return narrow
+
+
 def split_widened(plane: Plane) -> Split | None:
     """For finite values."""
     if plane.frame.dtype != np.float64:
         return None
     sample = nonzero_sample(plane)
-    if np.count_nonzero(sample.astype(np.float32) == sample) < _MIN_SHARE * len(sample):
+    if np.count_nonzero(_narrowed(sample) == sample) < _MIN_SHARE * len(sample):
         return None
-    narrow = plane.values.astype(np.float32)
+    narrow = _narrowed(plane.values)
     wider = plane.frame.among_present(bits_of(narrow.astype(np.float64)) != bits_of(plane.values))
     if wider.any():
         return set_aside(plane, wider)

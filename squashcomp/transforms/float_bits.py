@@ -24,6 +24,7 @@ from squashcomp.transforms.scaled import nonzero_sample
 RAW = np.dtype(np.uint8)  # the dtype of a plane of bytes that no model should look at
 
 _MAX_COUNT_BITS = 61
+_MAX_EXPONENT = 2048
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,8 @@ class FixedPoint(Transform):
 
     def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
         info = np.finfo(frame.dtype)
-        require(
-            0 < self.precision <= info.nmant + 1 and abs(self.exponent) < 2048, "a float's form"
-        )
+        in_range = 0 < self.precision <= info.nmant + 1 and abs(self.exponent) < _MAX_EXPONENT
+        require(in_range, "a fixed point is out of range")
         counts = np.ascontiguousarray(Plane(next_plane(frame.derived()), frame).present)
         noise = next_plane(Frame((self._noise_bytes(counts),), RAW))
         ranks = np.empty(len(counts), np.int64)

@@ -53,4 +53,6 @@ def fit_lattice(points: Floats) -> tuple[float, float] | None:
         step = float((centred * near).sum() / (centred * centred).sum())
         origin += float(near.sum() - step * counts.sum()) / len(counts)
         reach *= 8
-    return (step, origin - step * round(origin / step)) if step > 0 else None
+    if not 0 < step < np.inf or not np.isfinite(origin):  # the sums overflowed
+        return None
+    return step, origin - step * round(origin / step, 0)

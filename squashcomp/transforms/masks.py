@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from squashcomp.models.frame import Frame, Mask, Plane, middle
 from squashcomp.transforms.base import NextPlane, Split, Transform, bits_of, from_ordered, ordered
+from squashcomp.transforms.float_bits import split_ordered
 
 _SAMPLE = 4096
 _MIN_FILL_SHARE = 1 / 256
@@ -59,7 +60,9 @@ def set_aside(plane: Plane, places: Mask) -> Split:
 def split_wild(plane: Plane) -> Split | None:
     """Set aside what is not finite, or so far from the bulk that it would blind a predictor."""
     lowest, highest = plane.bounds
-    if not np.isfinite(float(lowest) * 0 + float(highest) * 0):
+    if not (np.isfinite(lowest) and np.isfinite(highest)):
+        if not np.isfinite(plane.present).any():  # there is no bulk to set them aside from
+            return split_ordered(plane)._replace(certain=True)
         return set_aside(plane, ~np.isfinite(plane.values))
     sample = np.sort(plane.sample(_SAMPLE))
     trim = len(sample) // 100 + 1

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from squashcomp.container.limits import MAX_DIMENSIONS
+
 Named = tuple[str, NDArray[Any]]
 
 
@@ -29,12 +31,13 @@ def field_views(array: NDArray[Any], name: str = "") -> list[Named]:
         return []
     if not array.ndim:
         return field_views(array[None], name)
-    if dtype.kind == "c" and dtype.itemsize <= 16:
+    if dtype.kind == "c" and dtype.itemsize <= 16 and array.ndim < MAX_DIMENSIONS:
         return [(name, array[..., None].view(array.real.dtype))]
     if dtype.names is None:
         return [(name, array)]
     separate, padding = _covers_once(dtype)
-    if not separate:
+    more_axes = max([1, *(dtype[field].ndim for field in dtype.names)])
+    if not separate or array.ndim + more_axes > MAX_DIMENSIONS:
         return [(name, array.view(f"V{dtype.itemsize}"))]
     prefix = f"{name}." if name else ""
     views = [view for field in dtype.names for view in field_views(array[field], prefix + field)]

@@ -8,7 +8,14 @@ from numpy.typing import NDArray
 
 from squashcomp.errors import require
 from squashcomp.models.frame import Frame, Ints, Plane
-from squashcomp.transforms.base import NextPlane, Split, Transform, from_ordered, ordered
+from squashcomp.transforms.base import (
+    NextPlane,
+    Split,
+    Transform,
+    from_ordered,
+    least_safe,
+    ordered,
+)
 from squashcomp.transforms.lattice import fit_lattice
 
 POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # all that are exact
@@ -122,6 +129,12 @@ def nonzero_sample(plane: Plane) -> NDArray[Any]:
 
 
 def _gain(sample: NDArray[Any], places: float, scale: Scaled) -> float:
+    """The bits saved on each value, or none if restoring one could meet a subnormal number."""
+    finest = scale.step / POWERS_OF_TEN[scale.decimals]
+    if scale.offset:  # what it leaves of a multiple of the step may be just their last place
+        finest = min(finest, abs(scale.offset)) / _MAX_COUNT
+    if finest < least_safe(sample.dtype):
+        return 0.0
     nearest = scale.nearest(scale.counts(sample), sample.dtype)
     kept = np.log2(POWERS_OF_TEN[scale.decimals] / scale.step)
     return float(places - kept - correction_bits(sample, nearest))

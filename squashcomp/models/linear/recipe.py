@@ -11,7 +11,7 @@ from squashcomp.models.canvas import span_count
 from squashcomp.models.frame import Floats, Ints, Singles
 from squashcomp.models.gamma_code import code_list
 from squashcomp.models.geometry import Geometry
-from squashcomp.models.linear.predictor import cell_layout, tap_count
+from squashcomp.models.linear.predictor import PAGE_CELLS, cell_layout, tap_count
 from squashcomp.models.linear.spread import (
     FAST,
     LATEST,
@@ -27,6 +27,9 @@ from squashcomp.models.stencil import reach_of, read_windows, write_windows
 from squashcomp.rangecoder.compiled import Stream
 
 MIN_CELL_SPANS = 8
+# A plane may have a set of weights for every so many values, and the spare ones besides. The
+# encoder's channels are twice that long, and its pictures have fewer than 32 pages.
+MIN_VALUES_PER_SET, SPARE_SETS = 128, 32 * PAGE_CELLS
 
 # A weight's code counts quarter-octaves from 1, and 0 is no weight.
 _MAX_SPREAD_CODE = 255
@@ -165,8 +168,9 @@ class Fit:
             return cls(flat, np.zeros(channels, np.int64))
         lowest, highest = fields.sint(_BOUND_BITS), fields.sint(_BOUND_BITS)
         cells, taps = cell_layout(geometry, style.cell_spans)[1], tap_count(len(style.windows))
-        frame_size = geometry.rows * geometry.width
-        sets = fields.uint(min(cells, frame_size) - 1, "the number of predictors") + 1
+        size = geometry.rows * geometry.width
+        most_sets = min(cells, size, size // MIN_VALUES_PER_SET + SPARE_SETS)
+        sets = fields.uint(most_sets - 1, "the number of predictors") + 1
         listed = code_list(stream, np.zeros(channels + sets - 1, np.int64))
         lengths = np.append(listed[channels:], cells - listed[channels:].sum())
         require(0 <= lengths.min() <= lengths.max() <= cells, "a segment is out of range")

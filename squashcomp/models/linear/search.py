@@ -83,7 +83,10 @@ class Trial:
 def _fitted(subject: Subject, style: Style, search: _Search) -> Trial:
     size, thinning = len(subject.canvas.values), search.thinning
     if subject.geometry.picture:
-        thinning = max(size * thinning // _ENOUGH_PIXELS, min(2 * thinning // 3 + (not search.tuned), size // _LEAST_PIXELS))
+        thinning = max(
+            size * thinning // _ENOUGH_PIXELS,
+            min(2 * thinning // 3 + (not search.tuned), size // _LEAST_PIXELS),
+        )
     else:
         thinning = min(thinning, subject.geometry.width // _LEAST_SAMPLES)
     return Trial.run(subject, style, subject.fit(style, max(thinning, 1)))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from squashcomp.compiler.jit import helper
+from squashcomp.compiler.machine import clamp
 from squashcomp.errors import require
 from squashcomp.models.frame import Floats, Ints
 from squashcomp.models.gram import best_weight, padded_size
@@ -19,6 +20,7 @@ from squashcomp.models.linear.predictor import LATEST
 
 _STEP_IN_STANDARD_ERRORS = 3.5
 _MAX_EXPONENT = 100
+_MAX_WANTED = _MAX_EXPONENT - 2.0
 _MAX_SCORE = 1 << 60
 _TOLERATED_OCTAVES = 1.25  # a step this far off is cheaper to keep than to change
 _DEAD_ZONE = 0.62  # rounding small scores to zero saves more than it loses
@@ -51,10 +53,11 @@ def quantise(factor: Floats, thinning: int, coordinates: Coordinates, index: int
     drift = 0.0
     for tap in range(LATEST + 1, taps):
         drift += np.log2(step / factor[tap, tap]) - exponents[tap]
-    changes[0] = min(max(round(drift / (taps - LATEST - 1)), -_MAX_EXPONENT), _MAX_EXPONENT)
+    # `clamp` turns a NaN into a bound, so even a failed fit gives steps that a decoder accepts.
+    changes[0] = round(clamp(drift / (taps - LATEST - 1), -_MAX_WANTED, _MAX_WANTED))
     for tap in range(taps - 1, -1, -1):
         expected = exponents[tap] + changes[0]
-        wanted = min(max(np.log2(step / factor[tap, tap]), -_MAX_EXPONENT + 2), _MAX_EXPONENT - 2)
+        wanted = clamp(np.log2(step / factor[tap, tap]), -_MAX_WANTED, _MAX_WANTED)
         move = best_weight(factor, taps, tap, weights) - weights[tap]
         moves = abs(move) * factor[tap, tap] > _DEAD_ZONE * step
         keeps = abs(wanted - expected) < _TOLERATED_OCTAVES or not moves

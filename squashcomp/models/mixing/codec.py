@@ -27,6 +27,8 @@ from squashcomp.models.payload import Payload, open_payload
 from squashcomp.models.stencil import reach_of, read_windows, write_windows
 from squashcomp.rangecoder.compiled import Stream, is_full, writing_stream
 
+MAX_WINDOWS = 24  # refitting takes time as the cube of their number
+
 _MAX_STRIPS, _MIN_STRIP_SHIFT = 256, 5
 _WORDS_EACH, _RAW_BYTES_EACH = 3, 9
 
@@ -52,6 +54,7 @@ class Recipe:
         lowest, count = fields.sint(), fields.uint(MAX_COUNT - 1, "a plane's range") + 1
         origin, logarithmic = divmod(fields.uint(2 * count - 1, "an origin"), 2)
         windows = read_windows(fields, stream, geometry)
+        require(len(windows) <= MAX_WINDOWS, "a predictor's order is out of range")
         return cls(lowest, count, origin, bool(logarithmic), windows, read_settings(fields))
 
 

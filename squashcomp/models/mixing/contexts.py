@@ -18,12 +18,12 @@ from squashcomp.models.hashing import chain, hash_bits
 from squashcomp.models.mixing.numerics import LANES
 
 MAX_CONTEXTS = 2 * LANES
-MAX_COLUMNS = 3  # other columns that serve as contexts
 CANDIDATES = 3
 RECALLED_BY = 4  # the context whose last value is a candidate
 
 _MATCH_ORDER = 4
-_HISTORY = 7
+_HISTORY = 0b111  # a candidate's last three hits and misses
+_NEGLIGIBLE = 1e-20  # the sign of a smaller prediction could depend on how a machine underflows
 
 
 class Feature(IntFlag):
@@ -66,6 +66,10 @@ class Context(NamedTuple):
 
 FEATURES = len(Feature)
 
+# Where each feature is kept. Those without a name follow the one before them.
+_BEFORE, _, _, _ABOVE, _CORNERS, _ABOVE_2, _ABOVE_3, _COLUMN, _OTHER, _, _, _CHANGES = range(12)
+_SCALE, _PHASE, _LEVEL, _ERROR, _OLDER_ERRORS, _STEP, _REPEATS, _MATCHES, _ = range(12, FEATURES)
+
 
 class Contexts(NamedTuple):
     multipliers: NDArray[np.int32]  # for each feature and context; 0 if it is not part of it
@@ -82,11 +86,9 @@ class Contexts(NamedTuple):
     bits: int  # of the two tables
 
 
-_HITS, _MATCH, _MATCH_LENGTH, _ERRORS, _RECALL_SLOT = (
-    0,
-    CANDIDATES,
-    *range(CANDIDATES + 1, CANDIDATES + 4),
-)
+# Places in `Contexts.state`. The hits have one for each candidate.
+_HITS = 0
+_MATCH, _MATCH_LENGTH, _ERRORS, _RECALL_SLOT = range(CANDIDATES, CANDIDATES + 4)
 
 
 def fresh_contexts(
@@ -125,12 +127,12 @@ def _token(past: Floats, at: int) -> int:
 @inline
 def _note_neighbours(features: NDArray[np.int32], past: Floats, at: int, rows: Ints) -> None:
     for back in range(3):
-        put(features, back, _token(past, at - 1 - back))
+        put(features, _BEFORE + back, _token(past, at - 1 - back))
     above = at + min(get(rows, 0), -4)
-    put(features, 3, _token(past, above))
-    put(features, 4, _token(past, above - 1) + 3 * _token(past, above + 1))
-    put(features, 5, _token(past, at + min(get(rows, 1), -5)))
-    put(features, 6, _token(past, at + min(get(rows, 2), -6)))
+    put(features, _ABOVE, _token(past, above))
+    put(features, _CORNERS, _token(past, above - 1) + 3 * _token(past, above + 1))
+    put(features, _ABOVE_2, _token(past, at + min(get(rows, 1), -5)))
+    put(features, _ABOVE_3, _token(past, at + min(get(rows, 2), -6)))
 
 
 @inline
@@ -153,22 +155,23 @@ def prepare(
     centre, scale, phase = guess
     now = clock + _MATCH_ORDER
     _note_neighbours(features, past, at, rows)
-    put(features, 7, column)
+    put(features, _COLUMN, column)
     changes = 0
     for other in range(len(others)):
         token = hash_bits(get(others, other * others.shape[1] + column), 31)
-        changes = 2 * changes + int(token != get(features, 8 + other))
-        put(features, 8 + other, token)
-    put(features, 11, changes)
-    put(features, 12, float_bits(np.float32(scale)) >> 22)
-    put(features, 13, phase)
-    put(features, 14, float_bits(np.float32(centre + either(centre < 0, -0.25, 0.25))) >> 21)
-    put(features, 15, get(state, _ERRORS) & 7)
-    put(features, 16, get(state, _ERRORS) >> 3)
-    put(features, 17, hash_bits(get(integers, now - 1) - get(integers, now - 2), 31))
+        changes = 2 * changes + int(token != get(features, _OTHER + other))
+        put(features, _OTHER + other, token)
+    put(features, _CHANGES, changes)
+    put(features, _SCALE, float_bits(np.float32(scale)) >> 22)  # half-octaves
+    put(features, _PHASE, phase)
+    level = centre + either(centre < -_NEGLIGIBLE, -0.25, 0.25)
+    put(features, _LEVEL, float_bits(np.float32(level)) >> 21)  # quarter-octaves
+    put(features, _ERROR, get(state, _ERRORS) & 7)
+    put(features, _OLDER_ERRORS, get(state, _ERRORS) >> 3)
+    put(features, _STEP, hash_bits(get(integers, now - 1) - get(integers, now - 2), 31))
     for candidate in range(CANDIDATES):
-        put(features, 18 + candidate, get(state, _HITS + candidate))
-    put(features, 19, get(features, 19) + (bit_length(get(state, _MATCH_LENGTH)) << 8))
+        put(features, _REPEATS + candidate, get(state, _HITS + candidate))
+    put(features, _MATCHES, get(features, _MATCHES) + (bit_length(get(state, _MATCH_LENGTH)) << 8))
 
     width = len(contexts.hashes)
     for group in range(0, width, LANES):

@@ -1,6 +1,5 @@
 """The strong engine's loop, for both directions."""
 
-
 from squashcomp.compiler.jit import kernel
 from squashcomp.compiler.machine import bit_length, clamp, get, put, to_int
 from squashcomp.models.canvas import Canvas, is_absent, open_row, row_start, stand_in

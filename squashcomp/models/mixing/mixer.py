@@ -10,7 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import inline
-from squashcomp.compiler.lanes import Lanes, lane, load, repeat, singles, store, total, with_lane
+from squashcomp.compiler.lanes import (
+    RECORD,
+    Lanes,
+    lane,
+    load,
+    repeat,
+    singles,
+    store,
+    total,
+    with_lane,
+)
 from squashcomp.compiler.machine import to_int
 from squashcomp.compiler.memory import aligned_copy, aligned_zeros
 from squashcomp.models.frame import Singles
@@ -24,7 +34,9 @@ from squashcomp.rangecoder.compiled import TOTAL, Coder, code_bit
 SITUATIONS = 4 * 3**CANDIDATES
 
 _SETS = 1 + NODES + SITUATIONS
+_FOUND_EACH = RECORD + 1  # for each context: its record, and the log-odds that it corrects
 _MAX_LOGIT = 20.0
+_LEAST_CHANCE = 16  # of either answer, out of TOTAL
 _KEEP = 1 - 1 / 65536  # of the squared gradients, so that the rates stop falling
 _SURE = 2.0**-11  # an error below this teaches too little to be worth the time
 
@@ -42,14 +54,14 @@ class Mixer(NamedTuple):
 def fresh_mixer(contexts: int, table_bits: int, rate: float) -> Mixer:
     inputs = LANES + counters.INPUTS_EACH * contexts
     weights = aligned_zeros((_SETS, inputs), np.float32)
-    weights[0, 0] = 1
-    weights[0, LANES :: counters.INPUTS_EACH * LANES][:1] = 0.7
+    weights[0, 0] = 1  # the first expert
+    weights[0, LANES] = 0.7  # the empty context's correction
     return Mixer(
         weights,
         aligned_copy(np.full_like(weights, 2.0)),
         aligned_zeros(inputs, np.float32),
         counters.fresh_table(table_bits),
-        aligned_zeros(5 * contexts, np.float32),
+        aligned_zeros(_FOUND_EACH * contexts, np.float32),
         aligned_zeros(2 * contexts, np.int32),
         rate,
     )
@@ -84,9 +96,9 @@ def _consult_counters(
             bases = repeat(lane(bases, 1), LANES)
         store(mixer.slots, 2 * group, places)
         store(mixer.slots, 2 * group + LANES, checks)
-        store(mixer.found, 5 * group + 4 * LANES, bases)
-        for field in range(4):
-            store(mixer.found, 5 * group + field * LANES, records[field])
+        store(mixer.found, _FOUND_EACH * group + RECORD * LANES, bases)
+        for field in range(RECORD):
+            store(mixer.found, _FOUND_EACH * group + field * LANES, records[field])
         opinions = counters.opinions(records, bases)
         for index in range(counters.INPUTS_EACH):
             store(
@@ -98,7 +110,7 @@ def _consult_counters(
 def _teach_counters(mixer: Mixer, contexts: Contexts, yes: np.float32) -> None:
     found, slots = mixer.found, mixer.slots
     for group in range(0, len(contexts.hashes), LANES):
-        at = 5 * group
+        at = _FOUND_EACH * group
         records = (
             load(found, at, LANES),
             load(found, at + LANES, LANES),
@@ -106,7 +118,7 @@ def _teach_counters(mixer: Mixer, contexts: Contexts, yes: np.float32) -> None:
             load(found, at + 3 * LANES, LANES),
         )
         places, checks = load(slots, 2 * group, LANES), load(slots, 2 * group + LANES, LANES)
-        bases, priors = load(found, at + 4 * LANES, LANES), load(contexts.priors, group, LANES)
+        bases, priors = load(found, at + RECORD * LANES, LANES), load(contexts.priors, group, LANES)
         counters.update(mixer.table, places, checks, records, bases, priors, yes)
 
 
@@ -142,7 +154,9 @@ def decide(
         summed = load(weights, at, LANES) + load(weights, by_node + at, LANES)
         sums = sums + (summed + load(weights, by_situation + at, LANES)) * load(inputs, at, LANES)
     chances = chance(limited(singles((total(sums), base)), _MAX_LOGIT))
-    ones = min(max(to_int(lane(chances, 0) * np.float32(TOTAL)), 16), TOTAL - 16)
+    ones = min(
+        max(to_int(lane(chances, 0) * np.float32(TOTAL)), _LEAST_CHANCE), TOTAL - _LEAST_CHANCE
+    )
     coder, answer = code_bit(coder, ones, answer)
 
     yes = np.float32(answer)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.errors import require
-from squashcomp.models.mixing.banks import BY_ACTIVITY, BY_STRIP, SINGLE, BankPlan
+from squashcomp.models.mixing.banks import BANKS, BY_ACTIVITY, BY_STRIP, SINGLE, BankPlan
+from squashcomp.models.mixing.filters import STRIDE
 from squashcomp.models.mixing.questions import EXACT
 
 ALL_TAPS = 255
@@ -30,10 +31,22 @@ class Settings(NamedTuple):
 
 OFF = BankPlan(0, SINGLE, 0, 0, 0)
 
+# Only the first bank may take every regressor: the others may keep a Gram matrix for each key.
+_FIRST_BANK_LIMITS = BankPlan(ALL_TAPS, SINGLE, memory=16, period=8, ridge=20)
+_OTHER_BANK_LIMITS = _FIRST_BANK_LIMITS._replace(taps=63, key=BY_ACTIVITY)
 _LIMITS = Settings(
-    16, 22, 2000, 2000, EXACT, 12, 2000, 12, 2000, (BankPlan(ALL_TAPS, BY_ACTIVITY, 16, 8, 20),) * 4
+    contexts=16,
+    table_bits=22,
+    mixer_rate=2000,
+    network_rate=2000,
+    halvings=EXACT,
+    long_filter=11,
+    long_rate=2000,
+    short_filter=9,
+    short_rate=2000,
+    banks=(_FIRST_BANK_LIMITS, *(_OTHER_BANK_LIMITS,) * (BANKS - 1)),
 )
-_LEAST_FILTER = 5
+_LEAST_FILTER = STRIDE.bit_length() - 1
 
 
 class Preset(IntEnum):

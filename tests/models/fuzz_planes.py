@@ -1,0 +1,306 @@
+"""Unfriendly arrays for the encoders, and mutated payloads for the decoders.
+
+    NUMBA_BOUNDSCHECK=1 python -m tests.models.fuzz_planes nonsense --seconds 300
+    NUMBA_BOUNDSCHECK=1 python -m tests.models.fuzz_planes round-trips --seconds 300
+
+Each case follows from its seed alone, so `--seed` repeats a failure.
+"""
+
+import argparse
+import contextlib
+import functools
+import itertools
+import math
+import time
+import traceback
+import tracemalloc
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from corpora.kinds import KINDS, generate
+from squashcomp.errors import SquashError
+from squashcomp.pipeline.arrays import decode_array, describe_array, encode_array
+from squashcomp.pipeline.columns import Column, decode_columns, describe_columns, encode_columns
+
+LEVELS = ("fast", "default", "max")
+# On either side of where the planner changes its transforms, its engine or its search.
+THRESHOLDS = (2, 9, 32, 48, 96, 256, 1024, 2048, 4096, 8192, 16_384, 49_152, 262_144)
+AXES = (1, 2, 3, 4, 5, 15, 16, 17, 23, 24, 33, 64, 255, 256, 513)
+DTYPES = ("i8", "i8", "u8", ">i4", "i2", "u1", "f8", "f8", "f8", "f4", ">f4", "f2")
+# What a decoder may allocate: the models' fixed tables, and so much for each value.
+FIXED_BYTES, BYTES_EACH = 16 << 20, 1024
+
+
+def pick(rng, options):
+    return options[rng.integers(len(options))]
+
+
+def _size(rng, most):
+    near = pick(rng, [size for size in THRESHOLDS if size <= most])
+    return near + int(pick(rng, [-1, 0, 1, rng.integers(near)]))
+
+
+def _shape(rng, size):
+    shape = []
+    for _ in range(pick(rng, [0, 0, 0, 1, 1, 1, 2, 2, 3, 4, 5])):
+        shape.append(pick(rng, [axis for axis in AXES if axis * math.prod(shape) <= size]))
+    return tuple(rng.permutation([*shape, size // math.prod(shape)]).tolist())
+
+
+def _random_bits(rng, size, dtype):
+    return np.frombuffer(rng.bytes(size * dtype.itemsize), dtype).copy()
+
+
+def _extremes(rng, dtype):
+    if dtype.kind != "f":
+        info = np.iinfo(dtype)
+        return np.array([info.min, info.min + 1, info.max, info.max // 2 + 1, 0, 1], dtype)
+    info = np.finfo(dtype)
+    sizes = np.array([0, info.smallest_subnormal, info.tiny, info.max, np.inf, np.nan], dtype)
+    payloads = _random_bits(rng, 4, np.dtype(f"u{dtype.itemsize}")) | sizes[4:5].view(
+        f"u{dtype.itemsize}"
+    )
+    return np.concatenate([sizes, -sizes, payloads.view(dtype)])
+
+
+def _signal(rng, size):
+    steps = np.arange(size)
+    match rng.integers(9):
+        case 0:
+            return rng.integers(0, 1 << rng.integers(1, 63), size)
+        case 1:
+            period = pick(rng, [6, 11, 64, size // 2, size - 1, 4095, 4096])
+            return np.resize(rng.integers(0, 999, max(period, 1)), size) + rng.integers(0, 3, size)
+        case 2:
+            values = rng.integers(0, 3, size)
+            for _ in range(rng.integers(1, 16)):
+                values = values.cumsum() * pick(rng, [1, 1, 3])
+            return values
+        case 3:
+            return np.sin(steps / rng.uniform(1, 999)) * 2.0 ** rng.integers(4, 63)
+        case 4:
+            return np.rint(rng.standard_cauchy(size) ** pick(rng, [1, 3]))
+        case 5:
+            return rng.normal(size=size) * 2.0 ** (steps * rng.uniform(-60, 60) / size)
+    values = generate(pick(rng, [name for name in KINDS if name != "records"]), 20_000)
+    return np.resize(values.view("i8") if values.dtype.kind == "M" else values, size)
+
+
+def _places(rng, shape):
+    """A few, nearly all, one long stretch, or whole slices."""
+    share = pick(rng, [0.001, 0.02, 0.3, 0.9, 0.99, 0.999, 1.0])
+    match rng.integers(3):
+        case 0:
+            return rng.random(shape) < share
+        case 1:
+            size = math.prod(shape)
+            return np.roll(np.arange(size) < share * size, rng.integers(size)).reshape(shape)
+    slices = rng.random([length if rng.random() < 0.5 else 1 for length in shape]) < share
+    return np.broadcast_to(slices, shape)
+
+
+@np.errstate(all="ignore")
+def unfriendly(rng, shape):
+    """A signal that some model or transform suits, pushed to its type's limits and spoiled."""
+    size, dtype = math.prod(shape), np.dtype(pick(rng, DTYPES))
+    native, values = dtype.newbyteorder("="), _signal(rng, size)
+    if rng.random() < 0.2:
+        values = np.resize(np.repeat(values[: size // 2 + 1], pick(rng, [2, 13, 40])), size)
+    if dtype.kind == "f":
+        info = np.finfo(native)
+        largest = float(info.max) / (float(np.abs(values).max()) + 1)
+        tiny = float(info.smallest_subnormal), float(info.tiny) / 3, 2.0**-140
+        values = values * pick(rng, [1.0, 1.0, 1.0, 0.01, 0.0137, largest, largest, *tiny])
+    values = values.astype(native)
+    if dtype.kind != "f" and rng.random() < 0.4:
+        values = values * pick(rng, [1, 10, _random_bits(rng, 1, native)])
+        values += pick(rng, _extremes(rng, native))
+    values = values.reshape(shape, order=pick(rng, "CF"))
+    for _ in range(pick(rng, [0, 0, 1, 1, 2, 5])):
+        places = _places(rng, shape)
+        count, odd = np.count_nonzero(places), _extremes(rng, native)
+        spoilers = 0, pick(rng, odd), rng.choice(odd, count), _random_bits(rng, count, native)
+        values[places] = pick(rng, spoilers)
+    return values.astype(dtype)
+
+
+def unfriendly_array(rng, most):
+    shape = _shape(rng, _size(rng, most))
+    if rng.random() < 0.1 and len(shape) == 1:
+        fields = [unfriendly(rng, shape) for _ in range(3)]
+        return np.rec.fromarrays([*fields, _random_bits(rng, *shape, np.dtype("?"))]).view(
+            np.ndarray
+        )
+    if rng.random() < 0.2 and len(shape) == 2 and shape[1] < 20:
+        with np.errstate(all="ignore"):
+            return np.column_stack([unfriendly(rng, shape[:1]) for _ in range(shape[1])])
+    return unfriendly(rng, shape)
+
+
+@np.errstate(all="ignore")
+def unfriendly_table(rng, most):
+    """A gate, and columns of which some follow from earlier ones."""
+    rows = _size(rng, most // 4)
+    values = [np.where(_places(rng, (rows,)), -1, rng.integers(0, 3, rows))]
+    for _ in range(rng.integers(1, 6)):
+        own, earlier = unfriendly(rng, (rows,)), pick(rng, values)
+        symbols = np.unique(earlier, return_inverse=True)[1]
+        values.append(pick(rng, [own, own, earlier * 3 + rng.integers(0, 2, rows), own[symbols]]))
+    gates = [None] + [pick(rng, [None, 0]) for _ in values[1:]]
+    return [Column("", each.dtype, gate) for each, gate in zip(values, gates, strict=True)], values
+
+
+def check_array(array, level, decoding=contextlib.nullcontext):
+    payload = encode_array(array, level)
+    with decoding():
+        restored = decode_array(payload, array.dtype, array.shape)
+    assert restored.tobytes() == array.tobytes()
+    parts = describe_array(payload, array.dtype, array.shape)
+    assert sum(part.size for part in parts) == len(payload)
+    return parts
+
+
+def check_table(columns, values, level, decoding=contextlib.nullcontext):
+    payload, rows = encode_columns(columns, values, level), len(values[0])
+    with decoding():
+        restored = decode_columns(payload, columns, rows)
+    for column, before, after in zip(columns, values, restored, strict=True):
+        present = slice(None) if column.gate is None else values[column.gate] >= 0
+        assert after[present].tobytes() == before[present].tobytes()
+    return describe_columns(payload, columns, rows)
+
+
+def round_trip(seed, most=16_384, decoding=contextlib.nullcontext):
+    """Check one case of at most twice `most` values. Returns the models that it used."""
+    rng = np.random.default_rng(seed)
+    level = pick(rng, LEVELS)
+    if rng.random() < 0.25:
+        parts = check_table(*unfriendly_table(rng, most), level, decoding)
+    else:
+        parts = check_array(unfriendly_array(rng, most), level, decoding)
+    return {part.model for part in parts}
+
+
+class Specimen(NamedTuple):
+    payload: bytes
+    size: int  # in values
+    decode: Callable
+    describe: Callable
+
+
+def array_specimen(array, level):
+    known = {"dtype": array.dtype, "shape": array.shape}
+    readers = (functools.partial(read, **known) for read in (decode_array, describe_array))
+    return Specimen(encode_array(array, level), array.size, *readers)
+
+
+def _table_specimen(rows, level):
+    walk, chain = generate("walk", rows), generate("chain", rows).astype(np.int64)
+    values = [chain - 2, walk, (3 * walk + chain) / 10, chain * chain % 7]
+    columns = [
+        Column("", each.dtype, 0 if index == 2 else None) for index, each in enumerate(values)
+    ]
+    known = {"columns": columns, "rows": rows}
+    readers = (functools.partial(read, **known) for read in (decode_columns, describe_columns))
+    return Specimen(encode_columns(columns, values, level), rows * len(values), *readers)
+
+
+@functools.cache
+def specimens():
+    """Valid payloads, which between them use every model and transform."""
+    rng = np.random.default_rng(0)
+    cycle = np.resize(rng.integers(0, 999, 300), 3000) + rng.integers(0, 3, 3000)
+    volume = rng.integers(0, 9, (3, 4, 12, 24)).cumsum(axis=2).cumsum(axis=3)
+    gappy = np.where(rng.random((64, 64)) < 0.3, np.nan, generate("picture", 4096))
+    arrays = [*(generate(name, 4000) for name in KINDS), cycle, volume, gappy]
+    arrays += [np.repeat(generate("walk", 30), 130), generate("wide_floats", 3000).astype("f4")]
+    arrays += [generate(name, size) for name in ("picture", "decimals") for size in (6, 400)]
+    pool = [array_specimen(array, level) for array in arrays for level in LEVELS[1:]]
+    return pool + [_table_specimen(rows, level) for rows in (300, 2100) for level in LEVELS]
+
+
+def mutated(rng, payload, other):
+    """Most changes keep the length and fall near the front, where they reach parameters."""
+    data = bytearray(payload)
+    for _ in range(pick(rng, [1, 1, 1, 2, 4])):
+        at = int(rng.integers(min(pick(rng, [8, 24, 24, 64, 256, len(data)]), len(data)) or 1))
+        match rng.integers(10):
+            case 0:
+                data[at:] = other[pick(rng, [0, min(at, len(other))]) :]
+            case 1:
+                data[at:] = pick(rng, [b"", b"\xff" * 99, rng.bytes(99)])
+            case 2:
+                data[at : at + 1] = b"\xff" * rng.integers(1, 10) + bytes([rng.integers(3)])
+            case 3:
+                data[at : at + 8] = pick(rng, [bytes(8), b"\xff" * 8, rng.bytes(8)])
+            case 4 | 5 | 6:
+                data[at : at + 1] = [pick(rng, [rng.integers(24), rng.integers(256)])]
+            case _:
+                data[at : at + 1] = [byte ^ 1 << rng.integers(8) for byte in data[at : at + 1]]
+    return bytes(data)
+
+
+def survive(specimen, payload):
+    """Anything but values or a refusal raises, and so does memory out of proportion."""
+    with contextlib.suppress(SquashError):
+        specimen.describe(payload)
+    tracemalloc.start()
+    try:
+        specimen.decode(payload)
+    except SquashError:
+        return "refused"
+    finally:
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak <= FIXED_BYTES + BYTES_EACH * specimen.size
+    return "decoded"
+
+
+@functools.cache
+def _warm_specimens():
+    """Compiling must not count as a decoder's memory."""
+    for specimen in specimens():
+        specimen.decode(specimen.payload)
+    return specimens()
+
+
+def nonsense(seed):
+    rng, pool = np.random.default_rng(seed), _warm_specimens()
+    specimen = pick(rng, pool)
+    return survive(specimen, mutated(rng, specimen.payload, pick(rng, pool).payload))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("what", choices=["nonsense", "round-trips"])
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--seed", type=int, default=0, help="of the first case")
+    parser.add_argument("--most", type=int, default=16_384, help="about the most values in a case")
+    options = parser.parse_args()
+    warnings.simplefilter("error")
+    counts, slowest, start = Counter(), (0.0, 0), time.monotonic()
+    for seed in itertools.count(options.seed):
+        before = time.monotonic()
+        try:
+            if options.what == "nonsense":
+                counts[nonsense(seed)] += 1
+            else:
+                counts.update(round_trip(seed, options.most))
+        except Exception:
+            counts["FAILED"] += 1
+            print(f"seed {seed}: {traceback.format_exc(-3)}", flush=True)
+        counts["cases"] += 1
+        if seed > options.seed:  # the first also prepares the rest
+            slowest = max(slowest, (round(time.monotonic() - before, 2), seed))
+        if time.monotonic() - start > options.seconds:
+            break
+    print(dict(counts), "slowest: {} s, seed {}".format(*slowest))
+    return bool(counts["FAILED"])
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
