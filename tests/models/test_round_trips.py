@@ -8,9 +8,14 @@ import numpy as np
 import pytest
 
 from corpora.kinds import generate
+from squashcomp.models.effort import Effort
+from squashcomp.models.frame import Plane
 from squashcomp.pipeline.arrays import MAX_TILE
 from squashcomp.pipeline.columns import Column
-from tests.models.fuzz_planes import LEVELS, check_array, check_table, round_trip
+from squashcomp.pipeline.planes import MAX_DEPTH, SIDE_DEPTH, decode_plane
+from squashcomp.pipeline.planner import encode_plane
+from squashcomp.transforms.dtypes import to_plane
+from tests.models.fuzz_planes import LEVELS, check_array, check_table, round_trip, unfriendly
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -51,6 +56,16 @@ def test_tiles(shape):
 def test_as_many_axes_as_numpy_allows(dtype, axes):
     array = np.resize(generate("walk", 3000), (2, 50, 30, *(1,) * (axes - 3))).astype("i2")
     check_array(array.reshape(-1).astype(dtype).reshape(array.shape), "default")
+
+
+@pytest.mark.parametrize("depth", range(MAX_DEPTH - SIDE_DEPTH, MAX_DEPTH + 2))
+def test_the_planner_stops_where_a_decoder_would(depth):
+    rng = np.random.default_rng(depth)
+    for _ in range(20):
+        plane = Plane.of(to_plane(unfriendly(rng, (2500,))))
+        with np.errstate(all="ignore"):
+            restored = decode_plane(encode_plane(plane, Effort.DEFAULT, depth), plane.frame, depth)
+        assert restored.tobytes() == plane.values.tobytes()
 
 
 def test_unlike_nans_are_set_aside_once():
