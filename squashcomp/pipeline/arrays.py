@@ -17,6 +17,7 @@ from squashcomp.models.effort import EFFORTS, Effort
 from squashcomp.models.frame import Frame, Plane
 from squashcomp.pipeline import items
 from squashcomp.pipeline.columns import Column, decode_columns, describe_columns, encode_linked
+from squashcomp.pipeline.leaves import SHORT
 from squashcomp.pipeline.planes import decode_plane, describe_plane, with_overhead
 from squashcomp.pipeline.planner import encode_plane
 from squashcomp.pipeline.unlike import column_axis, has_unlike_columns
@@ -66,6 +67,8 @@ def _encode_piece(columns: list[Column], views: list[Array], effort: Effort) -> 
     (view,) = views
     if not is_number(view.dtype):
         return items.encode(view, effort)
+    if view.size < SHORT and effort == Effort.DEFAULT:
+        effort = Effort.FAST  # a call on a short array should take about a millisecond
     plane = Plane.of(to_plane(view))
     if has_unlike_columns(plane):
         return AS_COLUMNS + encode_linked(*_matrix_columns("", view), effort)
@@ -121,7 +124,7 @@ def describe_array(payload: Buffer, dtype: np.dtype[Any], shape: tuple[int, ...]
     parts: list[Part] = []
     for (columns, views), stored, linked in _read_pieces(payload, np.empty(shape, dtype)):
         if linked:
-            parts += describe_columns(stored, columns, len(views[0]))
+            parts += describe_columns(stored, columns)
         else:
             describe = describe_plane if is_number(views[0].dtype) else items.describe
             parts += describe(stored, columns[0].name)

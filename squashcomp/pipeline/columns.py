@@ -126,7 +126,7 @@ def decode_columns(payload: Buffer, columns: Sequence[Column], rows: int) -> lis
     ]
 
 
-def describe_columns(payload: Buffer, columns: Sequence[Column], rows: int) -> list[Part]:
+def describe_columns(payload: Buffer, columns: Sequence[Column]) -> list[Part]:
     stored = zip(columns, _read_columns(payload, len(columns)), strict=True)
     return [
         part

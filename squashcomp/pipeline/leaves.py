@@ -28,7 +28,8 @@ def _unsearched(plane: Plane, effort: Effort) -> list[bytes]:
 
 def encode_leaf(plane: Plane, effort: Effort) -> bytes:
     frame, payloads = plane.frame, _unsearched(plane, effort)
-    if payloads and (effort <= Effort.DEFAULT or frame.count < _LEAST_FOR_MIXTURE):
+    linked = effort == Effort.DEFAULT and bool(frame.contexts)
+    if payloads and (frame.count < _LEAST_FOR_MIXTURE or not (effort == Effort.MAX or linked)):
         return min(payloads, key=len)
     trial = linear.encode(plane, effort)
     best = min([leaf(Model.LINEAR, trial.payload), *payloads], key=len)

@@ -41,7 +41,7 @@ _FINDERS: dict[str, tuple[Finder, ...]] = {
 }
 _FOR_TINY = {split_wild, split_exact_step, split_widened, split_scaled}
 _FOR_PROBES = {*_FOR_TINY, split_sparse, split_runs, split_difference}
-_FOR_SHORT = {*_FOR_PROBES, split_fill, split_usual_step, split_fixed_point}
+_FOR_SHORT = {*_FOR_PROBES, split_fill, split_usual_step, split_sorted, split_fixed_point}
 _NOT_FOR_SIDES = frozenset({split_fill, split_held, split_usual_step, split_recurring})
 _REPEATABLE = {split_wild, split_exact_step, split_difference, split_widened}
 
@@ -86,7 +86,7 @@ def _finders(frame: Frame, effort: Effort) -> list[Finder]:
         return [finder for finder in finders if finder in _FOR_TINY]
     if effort == Effort.PROBE:
         return [finder for finder in finders if finder in _FOR_PROBES]
-    if effort <= Effort.DEFAULT and frame.size < SHORT:
+    if effort == Effort.FAST and frame.size < SHORT:
         return [finder for finder in finders if finder in _FOR_SHORT]
     skipped = {Effort.FAST: split_recurring, Effort.MAX: split_runs}.get(effort)
     return [finder for finder in finders if finder is not skipped]
@@ -110,7 +110,7 @@ def _choose_split(plane: Plane, effort: Effort, spent: set[Finder]) -> Split | N
     plain = split_ordered(plane) if floats else None
     if not doubtful:
         return plain
-    if plane.frame.size < SHORT and effort <= Effort.DEFAULT:
+    if plane.frame.size < SHORT and effort == Effort.FAST:
         # A trial would take as long again. Of the doubtful, only fixed point nearly always wins.
         return doubtful.get(split_fixed_point, plain)
     prices = {finder: _price_split(split) for finder, split in doubtful.items()}

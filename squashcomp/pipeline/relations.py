@@ -9,7 +9,6 @@ from squashcomp.models.arrangement import find_helpers, strips
 from squashcomp.models.association import Pricer, combined, symbols_of
 from squashcomp.models.effort import Effort
 from squashcomp.models.frame import Floats, Ints
-from squashcomp.pipeline.leaves import SHORT
 
 MAX_REFERENCES = 6
 MAX_CONTEXTS = 3
@@ -17,6 +16,7 @@ MAX_CONTEXTS = 3
 _SAMPLE_ROWS = 4096
 _PAIR_BUDGET = 1 << 21  # symbols priced in the first round, over all pairs of columns
 _LOOK_BACK = 64  # columns
+_LEAST_ROWS = 1000  # in which contexts could save enough to call for the mixture
 _SHORTLIST = 6
 _LEAST_BITS = 0.015  # for each value
 _LINK_BITS = 24  # to store one link, and to learn to use it
@@ -71,7 +71,7 @@ def find_links(numbers: Sequence[Floats | None], effort: Effort) -> list[Links]:
     lags, gains = find_helpers(table, _SAMPLE_ROWS)
     useful = gains > _LEAST_BITS + _LINK_BITS / rows + 4 / len(sample)
     most = MAX_REFERENCES if effort == Effort.MAX else 4
-    wanted = effort == Effort.MAX or (effort == Effort.DEFAULT and rows >= SHORT)
+    wanted = effort == Effort.MAX or (effort == Effort.DEFAULT and rows >= _LEAST_ROWS)
     symbols = [symbols_of(row) for row in table] if wanted else []
     for place, index in enumerate(indices):
         references = tuple(indices[place - lag] for lag in lags[place][useful[place]][:most])

@@ -206,7 +206,7 @@ def describe_table(payload: Buffer) -> list[Part]:
         name = ", ".join(names[index] for index in group)
         parts += [replace(part, column=name) for part in (first, *others)]
     if routes.modelled:
-        parts += describe_columns(fields.rest(), routes.columns, head.layout.rows)
+        parts += describe_columns(fields.rest(), routes.columns)
     fields.finish()
     return parts
 

@@ -171,7 +171,7 @@ def check_table(columns, values, level, decoding=contextlib.nullcontext):
     for column, before, after in zip(columns, values, restored, strict=True):
         present = slice(None) if column.gate is None else values[column.gate] >= 0
         assert after[present].tobytes() == before[present].tobytes()
-    return describe_columns(payload, columns, rows)
+    return describe_columns(payload, columns)
 
 
 def round_trip(seed, most=16_384, decoding=contextlib.nullcontext):

@@ -15,7 +15,7 @@ ONLY_AT_DEFAULT = {"chain", "recurring_ids"}  # fast leaves out the mixture and 
 
 # Bytes at fast, default and max. An encoder's search may round differently on another machine.
 SAMPLE_SIZES = {
-    "airport-weather.csv": (5911, 5911, 2281),
+    "airport-weather.csv": (3097, 2463, 2281),
     "flight-delays.npy": (4263, 4263, 4128),
     "flight-destinations.npy": (4485, 4485, 4459),
     "flight-times.npy": (4131, 4131, 3759),

@@ -1,0 +1,29 @@
+"""Files of format version 1 must decode for ever."""
+
+import json
+
+import pytest
+
+import squashcomp
+from squashcomp.pipeline.planes import TRANSFORMS, Model
+from tests.container import specimens as make
+from tests.golden.generate import FOLDER, MANIFEST, digest
+
+DIGESTS = json.loads(MANIFEST.read_text())
+
+
+@pytest.mark.parametrize("name", DIGESTS)
+def test_it_still_decodes(name):
+    assert digest(squashcomp.decompress((FOLDER / name).read_bytes())) == DIGESTS[name]
+
+
+def test_every_model_transform_and_format_has_a_golden_file():
+    assert sorted(path.name for path in FOLDER.glob("*.sqz")) == sorted(DIGESTS)
+    streams = [make.info((FOLDER / name).read_bytes()) for name in DIGESTS]
+    assert {stream.kind for stream in streams} == {"array", "npy", "wav", "raw", "table", "bytes"}
+    parts = [part for stream in streams for part in stream.parts]
+    models = {part.model for part in parts}
+    assert models >= {model.name.lower() for model in Model} | {"stored", "deflate", "lzma"}
+    assert all(any(code in model for model in models) for code in make.CODES)
+    steps = models | {step.split(" (")[0] for part in parts for step in part.transform.split(" > ")}
+    assert steps >= {transform.NAME for transform in TRANSFORMS}
