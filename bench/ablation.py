@@ -30,8 +30,10 @@ MOST_VALUES = 200_000
 
 def _without_bank(index: int) -> Callable[[Settings], Settings]:
     def change(settings: Settings) -> Settings:
+        if not settings.banks[index].taps:
+            return settings
         # The second bank's absence switches all three off, so one tap stands for none.
-        least = OFF._replace(taps=min(settings.banks[index].taps, 1), memory=8, period=8, ridge=20)
+        least = OFF._replace(taps=1, memory=8, period=8, ridge=20)
         return settings._replace(
             banks=(*settings.banks[:index], least, *settings.banks[index + 1 :])
         )
@@ -45,7 +47,6 @@ REMOVALS: dict[str, Callable[[Settings], Settings]] = {
     "Third bank: by activity": _without_bank(2),
     "Fourth bank: few taps, shortest memory": _without_bank(3),
     "Long LMS filter": lambda settings: settings._replace(long_filter=0),
-    "Short LMS filter": lambda settings: settings._replace(short_filter=0),
     "Counters keyed by neighbours and columns": lambda settings: settings._replace(contexts=0),
     "Learning in the mixer": lambda settings: settings._replace(mixer_rate=0),
     "Modelling within the cell": lambda settings: settings._replace(halvings=0),

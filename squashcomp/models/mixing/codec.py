@@ -73,15 +73,10 @@ def _forecaster(canvas: Canvas, geometry: Geometry, recipe: Recipe, axis: Axis) 
     banks = [
         fresh_bank(plan._replace(taps=min(plan.taps, taps)), strips) for plan in settings.banks
     ]
-    filters = [
-        fresh_filter(1 << size if size else 0, rate * RATE_UNIT)
-        for size, rate in (
-            (settings.long_filter, settings.long_rate),
-            (settings.short_filter, settings.short_rate),
-        )
-    ]
+    filter_taps = 1 << settings.long_filter if settings.long_filter else 0
+    long_filter = fresh_filter(filter_taps, settings.long_rate * RATE_UNIT)
     return Forecaster(
-        fresh_regression(recipe.windows, banks, filters, axis),
+        fresh_regression(recipe.windows, banks, long_filter, axis),
         fresh_senses(canvas, geometry.picture, recipe.logarithmic),
         fresh_network(settings.network_rate * RATE_UNIT),
         np.ones(2 * LANES, np.float32),

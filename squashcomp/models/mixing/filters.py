@@ -29,11 +29,11 @@ def fresh_filter(taps: int, rate: float) -> Filter:
 
 
 @inline
-def advance(stage: Filter, clock: int, value: float, limit: float) -> float:
-    """Learn `value`, and predict the next. Returns what was left of it. `clock` counts calls."""
+def advance(stage: Filter, clock: int, value: float, limit: float) -> None:
+    """Learn `value`, and predict the next. `clock` counts calls."""
     weights, history, taps = stage.weights, stage.history, len(stage.weights)
     if taps == 0:
-        return value
+        return
     start, energy, error = clock & taps - 1, get(stage.output, 1), value - get(stage.output, 0)
     step = np.float32(stage.rate * error / (energy + _LEAST_ENERGY * taps))
     put(history, start + taps, value)
@@ -45,4 +45,3 @@ def advance(stage: Filter, clock: int, value: float, limit: float) -> float:
     put(history, start, value)
     put(stage.output, 0, clamp(float(total(sums)), -limit, limit))
     put(stage.output, 1, energy + (value * value - energy / taps) + 1e-9)
-    return float(error)

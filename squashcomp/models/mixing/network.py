@@ -27,6 +27,7 @@ _HEAD = _SECOND + HIDDEN * HIDDEN
 _WEIGHTS = _HEAD + HEADS * HIDDEN
 _LEAK = 1 / 16
 _AVERAGING = 1 / 256
+_THIN_FROM = 1 << 15  # values, after which the hidden layers learn enough from every other one
 _WARM_BATCHES = 1024  # after which the rate has halved
 
 
@@ -98,6 +99,8 @@ def _add_gradients(gradients: Singles, start: int, inputs: Singles, pull: Lanes)
 
 @helper
 def learn(network: Network, clock: int) -> None:
+    if clock >= _THIN_FROM and clock % 2 == 0:
+        return
     weights, gradients = network.weights, network.gradients
     first, pull = load(network.first, 0, HIDDEN), load(network.pull, 0, HIDDEN)
     inner = where_below(load(network.second, 0, HIDDEN) - first, 0.0, pull * _LEAK, pull)

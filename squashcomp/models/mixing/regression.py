@@ -1,4 +1,4 @@
-"""The linear part of a forecast: four banks blended by their recent losses, then two filters."""
+"""The linear part of a forecast: four banks blended by their recent losses, then a long filter."""
 
 from typing import NamedTuple
 
@@ -28,7 +28,6 @@ class Regression(NamedTuple):
     banks: tuple[Bank, ...]
     losses: Singles  # of each bank, above their mean
     long_filter: Filter
-    short_filter: Filter
     lowest: float  # bounds of the numbers
     highest: float
 
@@ -44,7 +43,7 @@ class Regressed(NamedTuple):
 
 
 def fresh_regression(
-    windows: Ints, banks: list[Bank], filters: list[Filter], axis: Axis
+    windows: Ints, banks: list[Bank], long_filter: Filter, axis: Axis
 ) -> Regression:
     regressors = aligned_zeros(FIRST_WINDOW + WINDOW * (len(windows) + 1))
     offsets, losses = aligned_zeros(len(windows), np.int64), aligned_zeros(BANKS, np.float32)
@@ -54,8 +53,7 @@ def fresh_regression(
         regressors,
         tuple(banks),
         losses,
-        filters[0],
-        filters[1],
+        long_filter,
         axis.lowest,
         axis.highest,
     )
@@ -93,9 +91,7 @@ def regress(
     others = limited(singles((0, second, third, alone - first)), highest - lowest)
     trust = exp2(load(regression.losses, 0, BANKS) * -_LOSS_WEIGHT)
     blend = first + total(trust * others) / total(trust)
-    filtered = (
-        blend + get(regression.long_filter.output, 0) + get(regression.short_filter.output, 0)
-    )
+    filtered = blend + get(regression.long_filter.output, 0)
     return Regressed(
         latest, first, others, blend, clamp(filtered, lowest, highest), strip, activity
     )
@@ -128,6 +124,4 @@ def teach_regression(
 
     limit = _FILTER_LIMIT / weight
     left = clamp(number - made.blend, -limit, limit)
-    advance(
-        regression.short_filter, clock, advance(regression.long_filter, clock, left, limit), limit
-    )
+    advance(regression.long_filter, clock, left, limit)

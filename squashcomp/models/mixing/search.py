@@ -52,7 +52,7 @@ def _settings(plane: Plane, geometry: Geometry, counts: bool, quick_bytes: int) 
         return PRESETS[Preset.COUNTS]._replace(network_rate=0) if sparse else PRESETS[Preset.COUNTS]
     settings = PRESETS[Preset.PICTURE if geometry.picture else Preset.SERIES]
     if not geometry.picture and geometry.width >= _LONG_ROW:
-        settings = settings._replace(long_filter=9, short_filter=7)
+        settings = settings._replace(long_filter=9)
     if frame.contexts or frame.count < _SHORT or suits_mixture(plane, quick_bytes):
         return settings._replace(contexts=16, table_bits=20)
     return settings._replace(halvings=_HALVINGS)

@@ -125,9 +125,9 @@ def feed(
     )
 
     banks = made.others + (made.first - guess)
-    filters = get(regression.long_filter.output, 0), get(regression.short_filter.output, 0)
+    nudges = guess - made.blend, means(senses, column)[1] - guess
     values = made.latest - guess, get(past, at + min(get(senses.neighbours, 0), -2)) - guess
-    guesses = (lane(banks, 0), lane(banks, 1), lane(banks, 2), lane(banks, 3)) + filters + values  # noqa: RUF005
+    guesses = (lane(banks, 0), lane(banks, 1), lane(banks, 2), lane(banks, 3)) + nudges + values  # noqa: RUF005
     store(inputs, 0, _softened(singles(guesses) * unit))
 
     behind = lane(own, LANES - 1), lane(own, LANES - 2), lane(own, LANES - 3)

@@ -21,8 +21,6 @@ class Settings(NamedTuple):
     halvings: int = EXACT
     long_filter: int = 0  # 0, or log2 of the taps
     long_rate: int = 80
-    short_filter: int = 0
-    short_rate: int = 20
     banks: tuple[BankPlan, ...] = ()
 
     def flat(self) -> list[int]:
@@ -42,8 +40,6 @@ _LIMITS = Settings(
     halvings=EXACT,
     long_filter=11,
     long_rate=2000,
-    short_filter=9,
-    short_rate=2000,
     banks=(_FIRST_BANK_LIMITS, *(_OTHER_BANK_LIMITS,) * (BANKS - 1)),
 )
 _LEAST_FILTER = STRIDE.bit_length() - 1
@@ -102,7 +98,6 @@ def read_settings(fields: FieldReader) -> Settings:
     first, each = len(Settings._fields) - 1, len(BankPlan._fields)
     banks = tuple(BankPlan(*numbers[at : at + each]) for at in range(first, len(numbers), each))
     settings = Settings(*numbers[:first])._replace(banks=banks)  # type: ignore[arg-type]
-    filters = settings.long_filter, settings.short_filter
-    require(all(size == 0 or size >= _LEAST_FILTER for size in filters), "a filter is too short")
+    require(not 0 < settings.long_filter < _LEAST_FILTER, "a filter is too short")
     require(settings.contexts in (0, 8, 16), "a count of contexts is out of range")
     return settings
