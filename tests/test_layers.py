@@ -39,7 +39,7 @@ def imported_layers(path):
                 yield layer if layer in DEPTH else "__init__"
 
 
-@pytest.mark.parametrize("layer", DEPTH)
+@pytest.mark.parametrize("layer", sorted(DEPTH))
 def test_imports_point_down(layer):
     paths = [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]
     assert paths

@@ -205,7 +205,10 @@ def _table_specimen(rows, level):
         Column("", each.dtype, 0 if index == 2 else None) for index, each in enumerate(values)
     ]
     known = {"columns": columns, "rows": rows}
-    readers = (functools.partial(read, **known) for read in (decode_columns, describe_columns))
+    readers = (
+        functools.partial(decode_columns, **known),
+        functools.partial(describe_columns, columns=known["columns"]),
+    )
     return Specimen(encode_columns(columns, values, level), rows * len(values), *readers)
 
 
