@@ -11,7 +11,6 @@ from squashcomp.container.frames import (
     MARKER,
     MAX_OPENING_BYTES,
     Frame,
-    Role,
     read_frame,
 )
 from squashcomp.container.layout import Layout, read_layout, write_layout
@@ -67,7 +66,7 @@ def unpack_index(frame: Frame) -> tuple[Layout, Index]:
 
 
 def read_last_frame(file: BinaryIO) -> Frame:
-    """The index frame that ends a file, found by searching backwards for its marker."""
+    """The frame that ends a file, found by searching backwards for its marker."""
     size = file.seek(0, os.SEEK_END)
     reach, start = FIRST_SEARCH_BYTES, -1
     while start < 0:
@@ -79,6 +78,5 @@ def read_last_frame(file: BinaryIO) -> Frame:
         reach *= 4
     source = Source(memoryview(tail)[start:])
     frame = read_frame(source)
-    require(frame.role == Role.INDEX, "it is missing: the data is cut short")
     require(source.at_end(), "unexpected bytes follow it")
     return frame

@@ -37,6 +37,9 @@ class BlockFile:
             else:
                 with Blame("the index"):
                     frame = read_last_frame(file)
+                    if frame.role == Role.WHOLE:
+                        raise InputError(CONCATENATED)
+                    require(frame.role == Role.INDEX, "it is missing: the data is cut short")
                     layout, self.index = unpack_index(frame)
                     self._first = source.position
                     expected = self._first + self.index.positions[-1] + frame.size

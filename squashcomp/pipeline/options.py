@@ -79,11 +79,15 @@ def whole_number(name: str, value: Any, least: int, most: int | None = None) -> 
     return number
 
 
-def _raw_dtype(name: DTypeLike) -> np.dtype[Any]:
+def parse_dtype(name: DTypeLike, examples: str = "int16, >u2 or float32") -> np.dtype[Any]:
     try:
-        dtype = np.dtype(name)
+        return np.dtype(name)
     except (TypeError, ValueError, SyntaxError):
-        raise InputError(f"unknown dtype {name!r}: try int16, int24, >u2 or float32") from None
+        raise InputError(f"unknown dtype {name!r}: try {examples}") from None
+
+
+def _raw_dtype(name: DTypeLike) -> np.dtype[Any]:
+    dtype = parse_dtype(name, "int16, int24, >u2 or float32")
     check_dtype(dtype)
     if dtype.subdtype is not None or not 0 < dtype.itemsize <= MAX_RAW_ITEM_BYTES:
         raise InputError(f"dtype {dtype} is not one item of 1 to {MAX_RAW_ITEM_BYTES} bytes")

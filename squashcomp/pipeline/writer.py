@@ -24,9 +24,10 @@ from squashcomp.container.source import write_all
 from squashcomp.container.stream import block_frame, head_frame, index_frame
 from squashcomp.errors import InputError
 from squashcomp.formats.samples import to_array, to_bytes
+from squashcomp.pipeline.casts import cast_exactly, exact_array
 from squashcomp.pipeline.encoding import encode_blocks
 from squashcomp.pipeline.geometry import slices_per_block
-from squashcomp.pipeline.options import make_options, whole_number
+from squashcomp.pipeline.options import make_options, parse_dtype, whole_number
 from squashcomp.pipeline.segments import (
     Segment,
     array_segments,
@@ -60,7 +61,7 @@ class Writer:
         self._options = make_options(level=level, model=model, threads=threads, **parameters)
         if self._options.channels is not None:
             raise InputError("a Writer takes row_shape, not channels")
-        self.dtype = None if dtype is None else np.dtype(dtype)
+        self.dtype = None if dtype is None else parse_dtype(dtype)
         self.row_shape = None
         if row_shape is not None:
             lengths = row_shape if isinstance(row_shape, Iterable) else [row_shape]
@@ -85,7 +86,7 @@ class Writer:
         """Add an array of shape (n, *row_shape), or one row. Full blocks are written at once."""
         if self._file.closed:
             raise ValueError("the Writer is closed")
-        array = self._conform(plain_array(np.asanyarray(rows)))
+        array = self._conform(plain_array(exact_array(rows, self.dtype)))
         grid = self._grid or self._begin(Grid(array.dtype, (0, *array.shape[1:])))
         self._write(self._take_in(array, grid))
 
@@ -140,7 +141,7 @@ class Writer:
         if self.dtype is None:
             self._check(Grid(array.dtype, array.shape))
         elif array.dtype != self.dtype:
-            return _cast_exactly(array, self.dtype)
+            return cast_exactly(array, self.dtype)
         return array
 
     def _take_in(self, array: NDArray[Any], grid: Grid) -> Iterator[Segment]:
@@ -186,18 +187,3 @@ class Writer:
         self._file.seek(self._head_bytes + self._index.positions[-1])
         self._file.truncate()
         write_all(self._file, frame)
-
-
-def _cast_exactly(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    if array.dtype.kind in "biuf" and dtype.kind in "biuf":
-        with np.errstate(all="ignore"):
-            cast = array.astype(dtype)
-            back = cast.astype(array.dtype)
-        # A wrapped integer survives the way back, so the signs are compared too.
-        if back.tobytes() == array.tobytes() and np.array_equal(cast < 0, array < 0):
-            return cast
-    elif np.can_cast(array.dtype, dtype, "equiv") or (
-        array.dtype.kind == dtype.kind and dtype.kind in "SUc" and np.can_cast(array.dtype, dtype)
-    ):
-        return array.astype(dtype)
-    raise InputError(f"these {array.dtype} rows cannot be stored exactly as {dtype}")

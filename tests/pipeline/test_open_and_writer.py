@@ -102,6 +102,12 @@ def test_what_is_no_single_array_is_refused(path):
             squashcomp.open(path)
 
 
+def test_a_short_stream_after_a_long_one_is_not_called_damage(path):
+    path.write_bytes(make.specimen("blocks") + make.specimen("array"))
+    with pytest.raises(InputError, match="concatenated"):
+        squashcomp.open(path)
+
+
 def test_a_file_replaced_while_open_is_noticed(opened, path):
     path.write_bytes(make.pack_small(ROWS + 1))
     with pytest.raises(CorruptDataError):
@@ -149,6 +155,50 @@ def test_rows_that_do_not_fit_are_refused_and_the_rest_kept(path, rows):
         with pytest.raises(InputError):
             writer.append(rows)
     make.assert_exact(squashcomp.decompress(path.read_bytes()), np.array([[1, 2]], "u2"))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "rows", "stored"),
+    [
+        ("u8", [2**63 + 1, 1], [2**63 + 1, 1]),
+        ("u8", [np.uint64(2**53 + 1), np.int64(1)], [2**53 + 1, 1]),
+        ("i8", [2**53 + 1, 1.0], [2**53 + 1, 1]),
+        ("f8", [1e300, np.nan, 2**60], [1e300, np.nan, 2.0**60]),
+        ("f4", np.array([np.nan, -np.inf]), [np.nan, -np.inf]),
+        ("M8[ms]", np.array([1, "NaT"], "M8[s]"), [1000, "NaT"]),
+    ],
+)
+def test_rows_of_another_type_keep_their_values(path, dtype, rows, stored):
+    with Writer(path, dtype) as writer:
+        writer.append(rows)
+    make.assert_exact(squashcomp.decompress(path.read_bytes()), np.array(stored, dtype))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "rows"),
+    [
+        (None, [2**63 + 1, 1]),
+        ("f8", [2**53 + 1, 0.5]),
+        ("i8", [2**53 + 1, 0.5]),
+        ("u8", [2**63 + 1, -1]),
+        ("c16", [2**53 + 1, 1j]),
+        ("f2", np.array([-(2**31)], "i4")),
+        ("i4", np.array([-np.inf], "f2")),
+        ("u8", np.array([-1])),
+        ("M8[s]", np.array([1], "M8[ms]")),
+        ("M8[ns]", np.array(["9999"], "M8[D]")),
+        ("i4", [[1, 2], [3]]),
+    ],
+)
+def test_rows_whose_values_would_change_are_refused(path, dtype, rows):
+    with Writer(path, dtype) as writer, pytest.raises(InputError):
+        writer.append(rows)
+    assert writer.rows == 0
+
+
+def test_an_unknown_dtype_is_an_input_error(path):
+    with pytest.raises(InputError, match="unknown dtype 'short float'"):
+        Writer(path, "short float")
 
 
 def test_rows_that_a_named_code_refuses_are_still_kept(path):
