@@ -29,8 +29,8 @@ from squashcomp.codes.request import (
 )
 from squashcomp.pipeline.columns import Column, encode_columns
 from squashcomp.pipeline.describe import describe_stream
+from squashcomp.pipeline.options import LEVELS
 
-LEVELS = ("fast", "default", "max")
 FIXED_N0 = 1.0
 
 

@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.analysis.comparison import Comparison, Entry
-from squashcomp.codes.lengths import Bits, density_bits, discretised_bits, hindsight
-from squashcomp.rangecoder.stages import RAW_BITS, RAW_FROM_BITS
+from squashcomp.codes.lengths import Bits, density_bits, escaped_bits, hindsight
 
 _CHECKPOINTS = 40
 _WINDOWS = 150
@@ -27,8 +26,7 @@ def cost_curve(comparison: Comparison, entry: Entry) -> tuple[NDArray[np.int64],
     rows = comparison.excerpt.rows
     bits, values = np.zeros((2, rows))
     for plan, sample in zip(entry.plans, comparison.samples, strict=True):
-        each = discretised_bits(plan, sample.ranks)
-        bits[: sample.rows] += np.where(each <= RAW_FROM_BITS, each, RAW_BITS).sum(axis=1)
+        bits[: sample.rows] += escaped_bits(plan, sample.ranks).sum(axis=1)
         values[: sample.rows] += sample.count
     edges = np.linspace(0, rows, min(rows, _WINDOWS) + 1).astype(int)
     return edges, np.add.reduceat(bits, edges[:-1]) / np.add.reduceat(values, edges[:-1])

@@ -46,9 +46,9 @@ def _array_excerpt(array: NDArray[Any], complete: bool, limit: int) -> Excerpt:
     width = math.prod(array.shape[1:])
     columns = min(width, max(1, limit // min(len(array), _ENOUGH_ROWS)))
     array = array[: limit // columns]
-    return Excerpt(
-        [array if columns == width else array.reshape(-1, width)[:, :columns]], [], False
-    )
+    if columns < width:
+        array = array.reshape(-1, width)[:, :columns]
+    return Excerpt([array], [], complete=False)
 
 
 def take_excerpt(

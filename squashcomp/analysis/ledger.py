@@ -74,7 +74,7 @@ def ledger(packed: Buffer) -> Ledger:
     """The ledger of any compressed data. What a named code holds is decoded and measured."""
     infos = describe_stream(io.BytesIO(packed))
     account = Codelength()
-    for stream in read_streams(Source(io.BytesIO(packed))):
+    for stream in read_streams(Source(packed)):
         for piece in (piece for block in stream.blocks() for piece in block.pieces):
             for payload, dtype, shape in _named_payloads(piece):
                 from squashcomp.codes.blocks import account_of, decode_block

@@ -2,7 +2,8 @@
 
 from squashcomp.analysis.comparison import Comparison, Entry
 
-_MATCHED = (0.8, 1.25)  # variance ratios at which the three sequential codes learn about alike
+# Between these variance ratios, the three sequential codes learn about alike.
+_MATCHED_FROM, _MATCHED_TO = 0.8, 1.25
 _CLEAR_GAIN = 0.02
 
 
@@ -12,7 +13,7 @@ def _reason(best: Entry) -> str:
         return "every column is constant, and it learns that soonest"
     if best.request.gaussian:
         return "that family fits best, and sending the sum first needs no guess at the mean"
-    if _MATCHED[0] <= ratio <= _MATCHED[1]:
+    if _MATCHED_FROM <= ratio <= _MATCHED_TO:
         return f"that family fits best and expects about the right variance (ratio {ratio:.2f})"
     spread = f"the data vary {ratio:.3g} times as much as that family expects"
     if model == "plugin":

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.codes.codelength import Codelength as Codelength
+from squashcomp.codes.codelength import Codelength
 from squashcomp.codes.fitting import Sample, choose_plan, expected_bits, fit_family
 from squashcomp.codes.lengths import density_bits, discretised_bits
 from squashcomp.codes.lockstep import MAX_LANES, decode_lanes, encode_lanes
@@ -41,6 +41,7 @@ from squashcomp.rangecoder.stages import RAW_FROM_BITS, floor_bits
 from squashcomp.rangecoder.tables import TableDecoder, TableEncoder, refusing_nonsense
 
 _CONTENDER_BITS = 48  # no code makes up more than this for a family that fits worse
+_BRIDGE_BITS_A_VALUE = 0.05  # what correcting for binning may gain besides
 _DRIFT_FROM = 256  # values, from which chance alone cannot reach _DRIFT
 _DRIFT = 0.4
 
@@ -70,9 +71,8 @@ def encode_plan(plan: Plan, ranks: Ranks) -> tuple[bytes, Codelength]:
             )
         account += encode_lanes(encoder, new_series(group, rows, sums), ranks[:, lanes])
     header, words = _stored(plan), encoder.getvalue()
-    return header + words, replace(
-        account, coded_bits=8 * len(words), parameter_bits=8 * len(header)
-    )
+    account = replace(account, coded_bits=8 * len(words), parameter_bits=8 * len(header))
+    return header + words, account
 
 
 def encode_block(matrix: NDArray[Any], request: CodeRequest) -> bytes:
@@ -169,7 +169,8 @@ def _contenders(sample: Sample) -> Iterator[Plan]:
             named = {"family": FAMILIES[plan.columns["family"][0]], "n0": plan.columns["n0"].max()}
             yield choose_plan(sample, code_request(model, named))
     # The bridges store less and correct for binning, so they get a wider margin.
-    if behind[FIXED_VARIANCE].sum() < _CONTENDER_BITS * sample.count + 0.05 * sample.ranks.size:
+    margin = _CONTENDER_BITS * sample.count + _BRIDGE_BITS_A_VALUE * sample.ranks.size
+    if behind[FIXED_VARIANCE].sum() < margin:
         yield from (choose_plan(sample, code_request(model, {})) for model in GAUSSIAN_CODES)
 
 

@@ -9,7 +9,7 @@ from squashcomp.codes.families import forecast, learn
 from squashcomp.codes.masses import tail
 from squashcomp.codes.plan import COLUMN, Plan
 from squashcomp.codes.request import FAMILIES, FIXED_PARAMETER, code_request
-from squashcomp.codes.series import new_series, to_ranks
+from squashcomp.codes.series import Ranks, new_series, to_ranks
 from squashcomp.compiler.jit import kernel
 from squashcomp.errors import InputError
 from squashcomp.rangecoder.stages import ONE
@@ -31,6 +31,16 @@ def _learn(columns: NDArray[Any], ranks: NDArray[Any]) -> None:
     learn(columns[0], ranks[0])
 
 
+def _ranks(values: ArrayLike) -> Ranks:
+    array = np.asarray(values)
+    if array.size and array.dtype.kind not in "biu":
+        raise InputError(f"predictors take integers that fit int64, not {array.dtype}")
+    ranks, unsigned = to_ranks(array if array.size else array.astype(np.int64))
+    if unsigned:
+        raise InputError(f"predictors code int64, which cannot hold {array.max()}")
+    return ranks
+
+
 class CodePredictor:
     """The plugin, squashed or bayes code. Seeing no data ahead, it needs every parameter."""
 
@@ -41,14 +51,17 @@ class CodePredictor:
                 f"the {model} code sends the sum of all values first: no predictor can"
             )
         family = request.families[0]
-        for name in ("family", "x0", "n0", FIXED_PARAMETER.get(family, "family")):
+        needed = ["family", "x0", "n0"]
+        if family in FIXED_PARAMETER:
+            needed.append(FIXED_PARAMETER[family])
+        for name in needed:
             if getattr(request, name) is None:
                 raise InputError(f"a predictor cannot choose its own {name}; give one")
         column = np.array([(family, request.n0, request.x0, request.fixed or 0.0)], COLUMN)
         self._series = new_series(Plan(request, column, unsigned=False))
 
     def _chances(self, values: ArrayLike, upper: bool) -> NDArray[np.float64]:
-        ranks = to_ranks(np.asarray(values, np.int64))[0]
+        ranks = _ranks(values)
         chances = np.empty(ranks.shape)
         _tails(self._series, ranks.reshape(-1), upper, chances.reshape(-1))
         return chances
@@ -60,7 +73,7 @@ class CodePredictor:
         return self._chances(values, upper=True)
 
     def update(self, value: int) -> None:
-        ranks, series = to_ranks(np.array([value], np.int64))[0], self._series[0]
+        ranks, series = _ranks([value]), self._series[0]
         if not series["lowest"] <= ranks[0] <= series["highest"]:
             raise InputError(
                 f"the {FAMILIES[series['family']]} family cannot code {value}; "

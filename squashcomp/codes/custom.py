@@ -17,11 +17,7 @@ from squashcomp.codes.predictor import Predictor
 from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
 from squashcomp.errors import InputError
 from squashcomp.rangecoder.search import Search
-from squashcomp.rangecoder.stages import (
-    LEAST_OUTER_SHARE,
-    RAW_FROM_BITS,
-    floor_bits,
-)
+from squashcomp.rangecoder.stages import LEAST_OUTER_SHARE, RAW_FROM_BITS, floor_bits
 from squashcomp.rangecoder.tables import TableDecoder, TableEncoder, refusing_nonsense, table_bits
 
 MAX_VALUES = 1 << 32
@@ -32,9 +28,10 @@ Integers = NDArray[np.int64]
 
 _ZERO = 1 << 63  # the rank of 0
 _ROUNDING = 1e-9  # how far a CDF may stray before it counts as wrong
+_MISMATCH = 1000 * _ROUNDING  # the same for its ends, and for its agreement with sf
 _RUNGS = 1 << np.arange(62)
 _LADDER = np.concatenate([-_RUNGS[::-1], [0], _RUNGS])
-_ZOOM = 64
+_ZOOM = 64  # the parts that a range is cut into, on each pass that narrows the focus
 
 
 class _Forecast:
@@ -72,7 +69,7 @@ class _Forecast:
         if below[-1] < 0.5 or not hasattr(self._predictor, "sf"):
             return np.diff(below)
         above = self._ask("sf", points)
-        if (gaps := np.abs(below + above - 1)).max() > 1000 * _ROUNDING:
+        if (gaps := np.abs(below + above - 1)).max() > _MISMATCH:
             raise self._error("sf", f"is not 1 − cdf at {points[np.argmax(gaps)]}")
         return np.where(below[:-1] < 0.5, np.diff(below), -np.diff(above))
 
@@ -81,7 +78,7 @@ class _Forecast:
         ladder = np.clip(min(max(previous, -REACH), REACH) + _LADDER, -REACH, REACH)
         points = np.concatenate([[-REACH], ladder, [REACH]])
         below = self._ask("cdf", points)
-        if below[0] > 1000 * _ROUNDING or below[-1] < 1 - 1000 * _ROUNDING:
+        if below[0] > _MISMATCH or below[-1] < 1 - _MISMATCH:
             raise self._error(
                 "cdf", f"runs from {below[0]:.6g} to {below[-1]:.6g}, not from 0 to 1"
             )
@@ -154,7 +151,8 @@ def _encode(values: ArrayLike, predictor: Predictor) -> tuple[bytes, Codelength]
     encoder, account, previous = TableEncoder(), Codelength(), 0
     for position, value in enumerate(series.astype(np.int64).tolist()):
         account += _encode_value(encoder, _Forecast(predictor, position), previous, value)
-        predictor.update(previous := value)
+        predictor.update(value)
+        previous = value
     out, words = FieldWriter(), encoder.getvalue()
     out.uint(len(series))
     account = replace(account, coded_bits=8 * len(words), parameter_bits=8 * len(out))

@@ -36,9 +36,9 @@ from squashcomp.codes.special import (
     mills_ratio,
 )
 from squashcomp.compiler.jit import helper, inline
+from squashcomp.rangecoder.stages import Rank
 
 Series = Any  # one record of SERIES
-Rank = Any  # a uint64, which numba would turn into a float if it met a signed integer
 
 SERIES = np.dtype(
     [

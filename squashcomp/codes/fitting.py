@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.codes.lengths import Bits, discretised_bits, sum_bits
+from squashcomp.codes.lengths import Bits, escaped_bits, sum_bits
 from squashcomp.codes.plan import COLUMN, MAX_N0_POWER, Plan
 from squashcomp.codes.request import (
     BERNOULLI,
@@ -25,7 +25,6 @@ from squashcomp.codes.request import (
 )
 from squashcomp.codes.series import distances, to_ranks
 from squashcomp.errors import InputError
-from squashcomp.rangecoder.stages import RAW_BITS, RAW_FROM_BITS
 
 _ROUNDING = 4.0  # standard errors between stored values: a bit of misfit saves two of storage
 _SMALLEST = 2.0**-6  # for a mean, a variance or a shape
@@ -106,9 +105,7 @@ def fit_family(sample: Sample, request: CodeRequest, family: int) -> NDArray[Any
 
 def expected_bits(plan: Plan, ranks: NDArray[np.uint64]) -> Bits:
     """What each column's values will cost, raw escapes allowed for."""
-    bits = discretised_bits(plan, ranks)
-    bits[~(bits <= RAW_FROM_BITS)] = RAW_BITS
-    return np.asarray(bits.sum(axis=0))
+    return np.asarray(escaped_bits(plan, ranks).sum(axis=0))
 
 
 def _refuse(sample: Sample, families: list[int]) -> InputError:

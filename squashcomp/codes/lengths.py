@@ -17,6 +17,7 @@ from squashcomp.codes.series import Ranks, column_sums, distances, new_series, s
 from squashcomp.codes.special import LN2, SQRT_2PI, log
 from squashcomp.codes.sums import encode_sums
 from squashcomp.compiler.jit import kernel
+from squashcomp.rangecoder.stages import RAW_BITS, RAW_FROM_BITS
 
 Bits = NDArray[np.float64]
 
@@ -49,6 +50,13 @@ def discretised_bits(plan: Plan, ranks: Ranks) -> Bits:
     _measure(series, ranks[: coded_rows(series, len(ranks))], bits, bits[:0])
     if plan.request.gaussian:
         bits[-1] = sum_bits(plan, ranks)
+    return bits
+
+
+def escaped_bits(plan: Plan, ranks: Ranks) -> Bits:
+    """Each value's discretised length, or that of a raw escape where an encoder would send one."""
+    bits = discretised_bits(plan, ranks)
+    bits[~(bits <= RAW_FROM_BITS)] = RAW_BITS
     return bits
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.codes.codelength import Codelength
-from squashcomp.codes.families import Rank, Series, forecast, learn
+from squashcomp.codes.families import Series, forecast, learn
 from squashcomp.codes.masses import fill_masses, ideal_bits
 from squashcomp.codes.request import BAYES
 from squashcomp.codes.special import LN2, log
@@ -23,6 +23,7 @@ from squashcomp.rangecoder.stages import (
     STAGE,
     TOTAL,
     WIDE,
+    Rank,
     Stage,
     begin,
     bin_of,
@@ -40,6 +41,7 @@ _BATCH = 1 << 14
 _FOCUS_SPREADS = 4.0
 _REFUSED = -(1 << 30)
 
+Cursor = Any  # one record of _CURSOR
 _CURSOR = np.dtype(
     [
         ("row", np.int64),
@@ -82,6 +84,47 @@ def _symbol_for(series: Series, stage: Stage, row: NDArray[Any], rank: Rank) -> 
     return symbol
 
 
+@inline
+def _open_row(columns: NDArray[Any], stages: NDArray[Any], lanes: NDArray[Any]) -> int:
+    """Start on every column's next value, and return the width of the table that they need."""
+    width = NARROW
+    for lane in range(len(columns)):
+        lanes[lane] = lane
+        _open_value(columns[lane], stages[lane])
+        width = max(width, stages[lane].width)
+    return width
+
+
+@inline
+def _take_round(
+    cursor: Cursor,
+    columns: NDArray[Any],
+    stages: NDArray[Any],
+    lanes: NDArray[Any],
+    ranks: NDArray[Any],
+    table: NDArray[Any],
+    symbols: NDArray[Any],
+) -> bool:
+    """Narrow each open value, and keep those still open. False if no encoder wrote this round."""
+    waiting = 0
+    for slot in range(cursor.waiting):
+        lane, symbol = lanes[slot], symbols[slot]
+        stage = stages[lane]
+        if not narrow(stage, symbol):
+            return False
+        bits = log(TOTAL / (table[slot * cursor.width + symbol] + 1)) / LN2
+        cursor.bits += bits
+        cursor.raw_bits += bits * stage.raw
+        if stage.low == stage.high:
+            ranks[cursor.row - 1, lane] = stage.low
+            learn(columns[lane], stage.low)
+        else:
+            lanes[waiting] = lane
+            waiting += 1
+    cursor.waiting = waiting
+    return bool(cursor.bits <= cursor.available_bits)
+
+
 @kernel
 def _advance(
     cursors: NDArray[Any],
@@ -102,34 +145,15 @@ def _advance(
     cursor = cursors[0]
     batched = 0
     while True:
-        waiting = 0
-        for slot in range(cursor.waiting):
-            lane, symbol = lanes[slot], symbols[slot]
-            stage = stages[lane]
-            if not narrow(stage, symbol):
-                return _REFUSED
-            bits = log(TOTAL / (table[slot * cursor.width + symbol] + 1)) / LN2
-            cursor.bits += bits
-            cursor.raw_bits += bits * stage.raw
-            if stage.low == stage.high:
-                ranks[cursor.row - 1, lane] = stage.low
-                learn(columns[lane], stage.low)
-            else:
-                lanes[waiting] = lane
-                waiting += 1
-        if cursor.bits > cursor.available_bits:
+        if not _take_round(cursor, columns, stages, lanes, ranks, table, symbols):
             return _REFUSED
-        cursor.waiting = waiting
-        width = WIDE if waiting else NARROW
-        if waiting == 0:
+        width = WIDE
+        if cursor.waiting == 0:
             if cursor.row == len(ranks):
                 return batched
             cursor.row += 1
             cursor.waiting = len(columns)
-            for lane in range(len(columns)):
-                lanes[lane] = lane
-                _open_value(columns[lane], stages[lane])
-                width = max(width, stages[lane].width)
+            width = _open_row(columns, stages, lanes)
         cursor.width = width
         cursor.symbols += cursor.waiting
         cursor.wide_symbols += cursor.waiting if width == WIDE else 0

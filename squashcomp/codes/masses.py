@@ -11,7 +11,6 @@ from typing import Any
 from numpy.typing import NDArray
 
 from squashcomp.codes.families import (
-    Rank,
     Series,
     is_discrete,
     log_density,
@@ -23,7 +22,7 @@ from squashcomp.codes.families import (
 from squashcomp.codes.request import GAMMA
 from squashcomp.codes.special import LN2, exp, log, log1p
 from squashcomp.compiler.jit import helper, inline
-from squashcomp.rangecoder.stages import ONE, Stage, bin_range
+from squashcomp.rangecoder.stages import ONE, Rank, Stage, bin_range
 
 # How rough a density may be over a run: the most that its curvature, f₁f₃/f₂², may differ from 1.
 # Its slope is held to match. The figures are the relative error that results at the limit.

@@ -35,8 +35,11 @@ COLUMN = np.dtype(
 )
 MAX_N0_POWER = 15  # a chosen n0 is a power of 4
 _FLAGS = 7
-_INLINE_PLACES = 7  # up to this many binary places share a field with the digits
-_INLINE_DIGITS = 1 << 18
+_INLINE_PLACES = 7  # fewer binary places than this share a field with the digits
+_INLINE_DIGITS = 1 << 18  # a whole number this large is stored without its trailing zero bits
+_MAX_NUMBER_FIELD = 1 << 58  # room for a float's digits, their sign and the inline places
+_PLACES_BITS = 12
+_MIN_PLACES = -255  # keeps a stored number finite
 
 
 @dataclass(frozen=True)
@@ -75,10 +78,10 @@ def _write_number(out: FieldWriter, value: float, signed: bool) -> None:
 
 
 def _read_number(fields: FieldReader, signed: bool) -> float:
-    digits, places = divmod(fields.uint(1 << 58, "a parameter"), _INLINE_PLACES + 1)
+    digits, places = divmod(fields.uint(_MAX_NUMBER_FIELD, "a parameter"), _INLINE_PLACES + 1)
     if places == _INLINE_PLACES:
-        places = fields.sint(12, "a parameter")
-        require(places > -256, "a parameter is out of range")
+        places = fields.sint(_PLACES_BITS, "a parameter")
+        require(places >= _MIN_PLACES, "a parameter is out of range")
     if signed:
         digits = -(digits >> 1) - 1 if digits % 2 else digits >> 1
     return math.ldexp(digits, -places)
@@ -103,12 +106,8 @@ def write_plan(out: FieldWriter, plan: Plan) -> None:
     for value, signed in given:
         if value is not None:
             _write_number(out, value, signed)
-    if (
-        has_family
-        and has_n0
-        and has_x0
-        and (has_fixed or request.families[0] not in FIXED_PARAMETER)
-    ):
+    needs_fixed = not has_fixed and request.families[0] in FIXED_PARAMETER
+    if has_family and has_n0 and has_x0 and not needs_fixed:
         return
     for family, n0, x0, fixed in plan.columns.tolist():
         if not (has_family and has_n0):
@@ -122,14 +121,15 @@ def write_plan(out: FieldWriter, plan: Plan) -> None:
 def _read_request(fields: FieldReader, model: str, flags: list[bool]) -> CodeRequest:
     given: dict[str, Any] = {}
     family = FIXED_VARIANCE if model in GAUSSIAN_CODES else None
-    if flags[0]:
+    has_family, has_n0, has_x0, has_fixed = flags
+    if has_family:
         family = fields.uint(len(FAMILIES) - 1, "a family")
         given["family"] = FAMILIES[family]
-    if flags[1]:
-        given["n0"] = _read_number(fields, False)
-    if flags[2]:
-        given["x0"] = _read_number(fields, True)
-    if flags[3]:
+    if has_n0:
+        given["n0"] = _read_number(fields, signed=False)
+    if has_x0:
+        given["x0"] = _read_number(fields, signed=True)
+    if has_fixed:
         require(family in FIXED_PARAMETER, "a parameter belongs to no family")
         given[FIXED_PARAMETER[family or 0]] = _read_number(fields, family == FIXED_MEAN)
     try:

@@ -44,9 +44,8 @@ def from_ranks(ranks: Ranks, unsigned: bool, dtype: np.dtype[Any]) -> NDArray[An
 
 def distances(ranks: Ranks, origin: Any) -> NDArray[np.float64]:
     """ranks − origin, subtracted exactly and only then rounded."""
-    gaps: NDArray[np.float64] = (np.maximum(ranks, origin) - np.minimum(ranks, origin)).astype(
-        float
-    )
+    magnitudes: Ranks = np.maximum(ranks, origin) - np.minimum(ranks, origin)
+    gaps = magnitudes.astype(np.float64)
     return np.negative(gaps, out=gaps, where=ranks < origin)
 
 

@@ -7,14 +7,7 @@ from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import kernel
 from squashcomp.errors import require
-from squashcomp.rangecoder.stages import (
-    STAGE,
-    WIDE,
-    begin,
-    bin_range,
-    narrow,
-    quantise,
-)
+from squashcomp.rangecoder.stages import STAGE, WIDE, begin, bin_range, narrow, quantise
 
 _BEGIN, _QUANTISE, _NARROW = range(3)
 

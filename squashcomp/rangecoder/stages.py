@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from squashcomp.compiler.jit import helper, inline
 
 Stage = Any  # one record of STAGE
-Rank = Any  # a uint64
+Rank = Any  # a uint64, which numba would turn into a float if it met a signed integer
 
 STAGE = np.dtype(
     [
@@ -43,6 +43,7 @@ MAX_DEPTH = 80  # a focus that doubles each time has crossed the whole range by 
 LEAST_OUTER_SHARE = 2.0**-14
 ONE = np.uint64(1)
 
+_LEAST_TOTAL_MASS = 1e-290  # below this, scaling the masses up to TOTAL could overflow
 _FOCUS_BINS = np.uint64(32)
 _UNIT_BINS = np.uint64(NARROW - 4)  # a focus this small is worth a bin a value
 _MOST_FIRST_BINS = np.uint64(WIDE - 4)
@@ -142,6 +143,19 @@ def _trim(stage: Stage, masses: NDArray[Any], peak: int, least: float) -> int:
     return peak - start
 
 
+@inline
+def _spread_evenly(stage: Stage, masses: NDArray[Any]) -> tuple[float, int]:
+    """Give every value the same mass. Returns the total, and the heaviest bin."""
+    total, peak = 0.0, 0
+    for index in range(stage.bins):
+        low, high = bin_range(stage, index)
+        masses[index] = float(high - low) + 1
+        total += masses[index]
+        if masses[index] > masses[peak]:
+            peak = index
+    return total, peak
+
+
 @helper
 def quantise(stage: Stage, row: NDArray[Any]) -> None:
     """Turn the masses in `row` into frequencies that sum to TOTAL, each less 1.
@@ -155,18 +169,12 @@ def quantise(stage: Stage, row: NDArray[Any]) -> None:
         total += row[index]
         if row[index] > row[peak]:
             peak = index
-    if total > 1e-290:
+    if total > _LEAST_TOTAL_MASS:
         low, high = bin_range(stage, peak)
         if high - low < stage.step:  # otherwise the focus has missed, and must grow
             peak = _trim(stage, row, peak, LEAST_OUTER_SHARE * total)
     else:
-        total, peak = 0.0, 0
-        for index in range(stage.bins):
-            low, high = bin_range(stage, index)
-            row[index] = float(high - low) + 1
-            total += row[index]
-            if row[index] > row[peak]:
-                peak = index
+        total, peak = _spread_evenly(stage, row)
     width = stage.width
     scale = (TOTAL - width + stage.bins) / total
     spare = TOTAL - width

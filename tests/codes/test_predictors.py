@@ -111,3 +111,12 @@ def test_a_cut_payload_is_refused():
         custom.decode(payload[:9], Walk())
     with pytest.raises(CorruptDataError):
         custom.decode(payload, Walk(), max_values=99)
+
+
+@pytest.mark.parametrize("value", [2.5, 2**63, 2**70])
+def test_a_built_in_predictor_refuses_what_is_no_int64(value):
+    predictor = CodePredictor("plugin", family="poisson", x0=1, n0=1)
+    with pytest.raises(InputError, match="int64"):
+        predictor.update(value)
+    with pytest.raises(InputError, match="int64"):
+        predictor.cdf([value])
