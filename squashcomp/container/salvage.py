@@ -20,8 +20,11 @@ class Found(NamedTuple):
     offset: int
     size: int
     position: int  # of its frame
-    frame_bytes: int
     checksum: bytes  # of its frame
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.size
 
 
 @dataclass
@@ -36,7 +39,7 @@ class Remains:
 
     def add(self, block: Block, position: int, frame: Frame) -> None:
         self.found[block.number] = Found(
-            block.number, block.offset, block.size, position, frame.size, frame.checksum
+            block.number, block.offset, block.size, position, frame.checksum
         )
         self.has_table_piece |= any(piece.method == Method.TABLE for piece in block.pieces)
 
@@ -50,10 +53,10 @@ class Remains:
         for number, block in sorted(self.found.items()):
             if self.index is not None:
                 listed = self.index.checksums[number - 1 : number] == [block.checksum]
-                place = [block.offset, block.offset + block.size]
+                place = [block.offset, block.end]
                 if not listed or self.index.offsets[number - 1 : number + 1] != place:
                     continue
-            if not kept or block.offset >= kept[-1].offset + kept[-1].size:
+            if not kept or block.offset >= kept[-1].end:
                 kept.append(block)
         return kept
 
@@ -73,10 +76,10 @@ def _place(frame: Frame, position: int, streams: list[Remains]) -> None:
     current = streams[-1] if streams and streams[-1].index is None else Remains()
     if frame.role == Role.WHOLE:
         layout, block = unpack_whole(frame)
-        current = Remains(layout, index=Index())
+        index = Index()
+        index.add(frame.size, block.size, frame.checksum)
+        current = Remains(layout, index=index)
         current.add(block, position, frame)
-        assert current.index is not None
-        current.index.add(frame.size, block.size, frame.checksum)
     elif frame.role == Role.BLOCK:
         block = unpack_block(frame)
         twin = current.found.get(block.number)

@@ -6,7 +6,9 @@ from types import TracebackType
 from squashcomp.container.blocks import Block, pack_block, pack_whole, unpack_block, unpack_whole
 from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.container.frames import (
+    ESCAPED,
     MAGIC,
+    MARKER,
     Frame,
     Role,
     pack_frame,
@@ -114,16 +116,15 @@ class StreamReader:
             yield block
 
     def _next_part(self, number: int) -> str:
-        role = self._source.peek(len(MAGIC) + 2)[len(MAGIC) + 1 :]
-        part = "the index" if role == bytes([Role.INDEX]) else f"block {number}"
+        tag = self._source.peek(len(MARKER) + 1)[len(MARKER) :]
+        part = "the index" if tag and tag[0] & ~ESCAPED == Role.INDEX else f"block {number}"
         return f"{part}, at byte {self._source.position}"
 
     def _finish(self, frame: Frame, seen: Index) -> None:
         layout, index = unpack_index(frame)
         require(len(index) == len(seen), f"it lists {len(index)} blocks, not {len(seen)}")
-        for number, (listed, found) in enumerate(
-            zip(index.checksums, seen.checksums, strict=True), 1
-        ):
+        pairs = zip(index.checksums, seen.checksums, strict=True)
+        for number, (listed, found) in enumerate(pairs, 1):
             require(listed == found, f"block {number} belongs to another stream")
         require(index == seen, "it does not match the blocks")
         self.settle(layout)

@@ -19,6 +19,7 @@ FORMAT_BYTES = 16
 SUBFORMAT_AT = 24  # in an extensible format chunk: a GUID whose first field is the real tag
 DS64_DATA_SIZE_AT = 8
 UNKNOWN_LENGTH = 0xFFFFFFFF
+MAX_LENGTH = 1 << 62  # longer than any file, and short enough for a grid
 MAX_METADATA_BYTES = 1 << 25  # before the samples; cover art takes a few megabytes
 MAX_CHUNKS = 1024
 CHUNK_NAME = re.compile(rb"[\w ]{4}")
@@ -61,7 +62,7 @@ def read_header(source: Source) -> Layout | None:
             long_length = int.from_bytes(body[DS64_DATA_SIZE_AT:][:8], "little")
         elif name == b"data" and grid is not None:
             if length == UNKNOWN_LENGTH and long_length is not None:
-                length = min(long_length, 1 << 62)
+                length = min(long_length, MAX_LENGTH)
             return Layout(Kind.WAV, grid.with_rows(length // grid.row_bytes), start)
         position = start + length
         if length % 2 and position < MAX_METADATA_BYTES:

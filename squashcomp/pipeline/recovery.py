@@ -100,8 +100,8 @@ class _Rescue:
         self.report.shape_lost |= stream.layout is None
         grid = None if stream.layout is None else array_grid(stream.layout)
         total = _total_bytes(stream, grid)
-        blocks = [b for b in stream.blocks() if total is None or b.offset + b.size <= total]
-        end = blocks[-1].offset + blocks[-1].size if blocks else 0
+        blocks = [b for b in stream.blocks() if total is None or b.end <= total]
+        end = blocks[-1].end if blocks else 0
         if stream.index is not None:
             end = stream.index.offsets[-1]
         elif grid is not None and end != total:
@@ -122,7 +122,7 @@ class _Rescue:
                     write_all(self._sink, data)
                 self.report.saved_blocks += 1
                 self.report.saved_bytes += found.size
-                number, offset = found.number + 1, found.offset + found.size
+                number, offset = found.number + 1, found.end
         last = None if stream.index is None else len(stream.index)
         self._lose(stream, grid, number, last, offset, end)
         if end != total:
