@@ -24,23 +24,20 @@ _LARGEST_IN_FULL = 1e9
 
 def analyze(
     file: flags.File,
-    as_json: Annotated[bool, Option("--json", help="Print JSON, for programs.")] = False,
+    as_json: flags.Json = False,
     plot: Annotated[
         str | None, Option("--plot", metavar="OUT.png", help="Draw regret and bits a value.")
     ] = None,
     column: Annotated[
-        str | None, Option("--column", metavar="NAME", help="One column, by name or number.")
+        str | None,
+        Option("--column", metavar="NAME", help="A table's column, or an array's by number."),
     ] = None,
     values: Annotated[
         int | None,
         Option("--values", metavar="N", min=1, help="The size of the sample (default: 50000)."),
     ] = None,
-    dtype: Annotated[
-        str | None, Option("--dtype", metavar="TYPE", help="Headerless data's type.")
-    ] = None,
-    channels: Annotated[
-        int | None, Option("--channels", metavar="N", help="Headerless data's values in a row.")
-    ] = None,
+    dtype: flags.Dtype = None,
+    channels: flags.Channels = None,
     force: Annotated[bool, Option("-f", "--force", help="Overwrite the plot.")] = False,
 ) -> None:
     """Compare the codes and the three levels on FILE's numbers."""

@@ -30,10 +30,8 @@ def compress(
     recursive: flags.Recursive = False,
     threads: flags.Threads = None,
     level: flags.Level = "default",
-    dtype: Annotated[
-        str | None, _setting("TYPE", "Headerless data's type: int16, '>f4'...")
-    ] = None,
-    channels: Annotated[int | None, _setting("N", "Headerless data's values in a row.")] = None,
+    dtype: flags.Dtype = None,
+    channels: flags.Channels = None,
     model: Annotated[str, _setting("CODE", MODEL_HELP)] = "auto",
     family: Annotated[str | None, _setting("NAME", FAMILY_HELP)] = None,
     x0: Annotated[float | None, _setting("X", "The code's guess at the mean statistic.")] = None,

@@ -31,6 +31,13 @@ Threads = Annotated[
     int | None,
     Option("-T", "--threads", metavar="N", help="Threads (default: one a core, up to 8)."),
 ]
+Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
+Dtype = Annotated[
+    str | None, Option("--dtype", metavar="TYPE", help="Headerless data's type: int16, '>f4'...")
+]
+Channels = Annotated[
+    int | None, Option("--channels", metavar="N", help="Headerless data's values in a row.")
+]
 Level = Annotated[
     Literal["fast", "default", "max"],
     Option("--level", metavar="LEVEL", help="fast, default or max.", show_default=False),

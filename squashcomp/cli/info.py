@@ -6,9 +6,7 @@ import math
 import shutil
 import textwrap
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
-
-from typer import Option
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from squashcomp.cli import flags
 from squashcomp.cli.inputs import only_source
@@ -31,10 +29,14 @@ KINDS = {
 }
 
 
-def info(
-    file: flags.File,
-    as_json: Annotated[bool, Option("--json", help="Print JSON, for programs.")] = False,
-) -> None:
+class _Row(NamedTuple):
+    label: str
+    size: int
+    parameter_bytes: int | None = None
+    is_detail: bool = False  # of the row above
+
+
+def info(file: flags.File, as_json: flags.Json = False) -> None:
     """Show what FILE holds, and where its bytes went."""
     from squashcomp.pipeline.describe import describe_stream
 
@@ -81,8 +83,7 @@ def _short(name: str) -> str:
     return name if len(name) <= 2 * NAME_ENDS + 3 else f"{name[:NAME_ENDS]}...{name[-NAME_ENDS:]}"
 
 
-def _ledger_rows(stream: "StreamInfo") -> Iterator[tuple[int, int | None, bool, str]]:
-    """Bytes, those of them that are parameters, whether it details the row above, and a label."""
+def _ledger_rows(stream: "StreamInfo") -> Iterator[_Row]:
     columns: dict[str, list[Part]] = {}
     for part in stream.parts:
         columns.setdefault(part.column, []).append(part)
@@ -91,16 +92,17 @@ def _ledger_rows(stream: "StreamInfo") -> Iterator[tuple[int, int | None, bool, 
         parts.sort(key=lambda part: -part.size)
         size = sum(part.size for part in parts)
         if not name:
-            yield from ((part.size, part.parameter_bytes, False, _route(part)) for part in parts)
+            yield from (_Row(_route(part), part.size, part.parameter_bytes) for part in parts)
         elif len(parts) == 1:
-            yield size, parameters, False, f"{name}: {_route(parts[0])}"
+            yield _Row(f"{name}: {_route(parts[0])}", size, parameters)
         elif size < MINOR_SHARE * stream.packed_bytes:
-            yield size, parameters, False, f"{name}: {len(parts)} small parts"
+            yield _Row(f"{name}: {len(parts)} small parts", size, parameters)
         else:
-            yield size, parameters, False, name
-            yield from ((part.size, part.parameter_bytes, True, _route(part)) for part in parts)
-    yield stream.container_bytes, None, False, "container"
-    yield stream.packed_bytes, None, False, "total"
+            yield _Row(name, size, parameters)
+            for part in parts:
+                yield _Row(_route(part), part.size, part.parameter_bytes, is_detail=True)
+    yield _Row("container", stream.container_bytes)
+    yield _Row("total", stream.packed_bytes)
 
 
 def _ledger(stream: "StreamInfo") -> Iterator[str]:
@@ -109,7 +111,7 @@ def _ledger(stream: "StreamInfo") -> Iterator[str]:
     heading = f"{'bytes':>{digits}}   share  parameters  "
     room = max(shutil.get_terminal_size().columns - len(heading), MIN_LABEL_COLUMNS)
     yield f"{heading}transforms > model"
-    for size, parameters, detail, label in _ledger_rows(stream):
+    for label, size, parameters, detail in _ledger_rows(stream):
         share = "" if detail else f"{size / stream.packed_bytes:.1%}"
         stored = "" if parameters is None else f"{parameters:,}"
         figures = f"{size:{digits},}  {share:>6}  {stored:>10}  "

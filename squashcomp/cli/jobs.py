@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -32,7 +32,7 @@ class Batch:
     verbose: bool = False
     recursive: bool = False
     threads: int | None = None
-    failed: bool = False
+    failed: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
         if self.output is not None and self.to_stdout:
@@ -120,7 +120,8 @@ class Batch:
         started = time.perf_counter()
 
         def verify(written: str) -> None:
-            verify_pair(*((path, written) if packed else (written, path)), self.threads)
+            packed_path, plain_path = (path, written) if packed else (written, path)
+            verify_pair(packed_path, plain_path, self.threads)
 
         removable = not self.keep and source.named and source.regular
         destination = self._destination(path, packed)
