@@ -11,6 +11,7 @@ from squashcomp.container.fields import Buffer
 from squashcomp.container.source import Source
 from squashcomp.errors import InputError
 from squashcomp.formats.samples import to_array
+from squashcomp.pipeline.casts import exact_array
 from squashcomp.pipeline.decoding import restore
 from squashcomp.pipeline.encoding import array_frames, file_frames
 from squashcomp.pipeline.methods import as_series
@@ -75,7 +76,7 @@ def codelength(array: ArrayLike, *, model: str, **parameters: Any) -> Codelength
     options = make_options(model=model, **parameters)
     if options.request is None:
         raise InputError("codelength needs a named code: for model auto, use len(compress(array))")
-    values, grid = stored_order(plain_array(np.asanyarray(array)))
+    values, grid = stored_order(plain_array(exact_array(array, None)))
     require_integers(grid, options)
     matrices = (
         as_series(to_array(segment.data, segment.grid), segment.grid)[0]

@@ -136,6 +136,8 @@ def open_sink(
     If it is a new file and `verify` is given, that checks the complete file before it takes its
     name, and both file and name are on the disk when the block ends.
     """
+    if not path:
+        raise InputError("the name of the output is empty")
     standard = sys.stdout.fileno()
     if path != STANDARD and not os.path.exists(path):
         return _new_file(path, source, force, verify)

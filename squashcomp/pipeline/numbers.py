@@ -47,6 +47,7 @@ def read_numbers(
                 following = next(segments, None)
                 complete = whole and (following is None or following.grid is None)
                 return Numbers(kind, array, {}, b"", complete)
+        raise InputError(f"no numbers were found: the {kind} data has no values")
     raise InputError(
         "no numbers were found: this is no .npy file, WAV file or table that has any. "
         "Give a dtype if it is raw binary"

@@ -10,7 +10,7 @@ from squashcomp.container.stream import read_streams
 from squashcomp.formats import npy
 from squashcomp.pipeline.decoding import Allowance, decode_blocks
 from squashcomp.pipeline.encoding import file_frames
-from squashcomp.pipeline.options import Options
+from squashcomp.pipeline.options import Options, thread_count
 
 
 def compress_stream(source: Readable, sink: Writable, options: Options) -> None:
@@ -25,6 +25,7 @@ def decompress_stream(
 
     Blocks are written as they pass their checks, so after an error the sink holds a first part.
     """
+    threads = thread_count(threads)
     for data in decode_blocks(_file_blocks(Source(source), Allowance(max_bytes)), threads):
         write_all(sink, data)
 

@@ -224,3 +224,8 @@ def test_bytes_that_are_no_numbers_do_not_load_numba():
         "assert 'numba' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_codelength_refuses_ragged_rows():
+    with pytest.raises(InputError, match="do not make an array"):
+        squashcomp.codelength([[1, 2], [3]], model="bayes")
