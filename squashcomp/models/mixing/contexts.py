@@ -15,14 +15,24 @@ from squashcomp.compiler.lanes import load, store
 from squashcomp.compiler.machine import bit_length, either, float_bits, get, put
 from squashcomp.models.frame import Floats, Ints
 from squashcomp.models.hashing import chain, hash_bits
-from squashcomp.models.mixing.numerics import LANES
+from squashcomp.models.mixing.numerics import (
+    HALF_OCTAVE_SHIFT,
+    LANES,
+    QUARTER_OCTAVE_SHIFT,
+    fixed_noise,
+)
 
 MAX_CONTEXTS = 2 * LANES
 CANDIDATES = 3
+REPEATED, MATCHED, RECALLED = range(CANDIDATES)
 RECALLED_BY = 4  # the context whose last value is a candidate
 
 _MATCH_ORDER = 4
 _HISTORY = 0b111  # a candidate's last three hits and misses
+_ERROR_BITS = 3  # an error's size class and its sign
+_LAST_ERROR, _LAST_THREE_ERRORS = (1 << _ERROR_BITS) - 1, (1 << 3 * _ERROR_BITS) - 1
+_LONGEST_MATCH = 1 << 10
+_TOKEN_BITS = 31
 _NEGLIGIBLE = 1e-20  # the sign of a smaller prediction could depend on how a machine underflows
 
 
@@ -64,11 +74,32 @@ class Context(NamedTuple):
     prior: float  # the precision with which a correction starts
 
 
+class Guess(NamedTuple):
+    centre: float
+    scale: float
+    phase: int  # of the centre within its cell
+
+
 FEATURES = len(Feature)
 
 # Where each feature is kept. Those without a name follow the one before them.
-_BEFORE, _, _, _ABOVE, _CORNERS, _ABOVE_2, _ABOVE_3, _COLUMN, _OTHER, _, _, _CHANGES = range(12)
-_SCALE, _PHASE, _LEVEL, _ERROR, _OLDER_ERRORS, _STEP, _REPEATS, _MATCHES, _ = range(12, FEATURES)
+_place = list(Feature).index
+_BEFORE = _place(Feature.BEFORE)
+_ABOVE = _place(Feature.ABOVE)
+_CORNERS = _place(Feature.CORNERS)
+_ABOVE_2 = _place(Feature.ABOVE_2)
+_ABOVE_3 = _place(Feature.ABOVE_3)
+_COLUMN = _place(Feature.COLUMN)
+_OTHER = _place(Feature.OTHER_1)
+_CHANGES = _place(Feature.CHANGES)
+_SCALE = _place(Feature.SCALE)
+_PHASE = _place(Feature.PHASE)
+_LEVEL = _place(Feature.LEVEL)
+_ERROR = _place(Feature.ERROR)
+_OLDER_ERRORS = _place(Feature.ERRORS)
+_STEP = _place(Feature.STEP)
+_REPEATS = _place(Feature.REPEATS)
+_MATCHES = _place(Feature.MATCHES)
 
 
 class Contexts(NamedTuple):
@@ -94,34 +125,31 @@ _MATCH, _MATCH_LENGTH, _ERRORS, _RECALL_SLOT = range(CANDIDATES, CANDIDATES + 4)
 def fresh_contexts(
     chosen: tuple[Context, ...], others: tuple[Ints, ...], count: int, bits: int
 ) -> Contexts:
-    salts = (
-        np.arange(1, (FEATURES + 1) * MAX_CONTEXTS + 1, dtype=np.uint64) ** 3 * 0x9E3779B97F4A7C15
-    ) >> 32
+    salts = fixed_noise((FEATURES + 1) * MAX_CONTEXTS, 32)
     multipliers = (salts | 1).astype(np.uint32).view(np.int32).reshape(-1, MAX_CONTEXTS)
     keyed, features, priors = (np.array(column) for column in zip(*chosen, strict=True))
+    # One more feature, which is always 1, keeps contexts with the same features apart.
     used = (features | 1 << FEATURES) >> np.arange(FEATURES + 1)[:, None] & 1
     bits = max(min(count.bit_length() + 1, bits), 1)
     return Contexts(
-        (multipliers[:, : len(chosen)] * used).astype(np.int32),
-        (keyed == np.arange(len(Keyed))[:, None]).astype(np.int32),
-        priors.astype(np.float32),
-        np.ones(FEATURES + 1, np.int32),
-        np.zeros(len(chosen), np.int32),
-        np.array(others, np.int64).reshape(len(others), -1)
-        if others
-        else np.zeros((0, 0), np.int64),
-        np.zeros(count + _MATCH_ORDER, np.int64),
-        np.zeros(1 << bits, np.int32),
-        np.zeros(1 << bits, np.int32),
-        np.zeros(CANDIDATES, np.int64),
-        np.zeros(_RECALL_SLOT + 1, np.int64),
-        bits,
+        multipliers=(multipliers[:, : len(chosen)] * used).astype(np.int32),
+        keyings=(keyed == np.arange(len(Keyed))[:, None]).astype(np.int32),
+        priors=priors.astype(np.float32),
+        features=np.ones(FEATURES + 1, np.int32),
+        hashes=np.zeros(len(chosen), np.int32),
+        others=np.array(others, np.int64).reshape(len(others), -1 if others else 0),
+        integers=np.zeros(count + _MATCH_ORDER, np.int64),
+        matches=np.zeros(1 << bits, np.int32),
+        recalled=np.zeros(1 << bits, np.int32),
+        candidates=np.zeros(CANDIDATES, np.int64),
+        state=np.zeros(_RECALL_SLOT + 1, np.int64),
+        bits=bits,
     )
 
 
 @inline
 def _token(past: Floats, at: int) -> int:
-    return hash_bits(int(np.float64(get(past, at)).view(np.int64)), 31)
+    return hash_bits(int(np.float64(get(past, at)).view(np.int64)), _TOKEN_BITS)
 
 
 @inline
@@ -136,87 +164,97 @@ def _note_neighbours(features: NDArray[np.int32], past: Floats, at: int, rows: I
 
 
 @inline
-def prepare(
-    contexts: Contexts,
-    past: Floats,
-    at: int,
-    rows: Ints,
-    column: int,
-    clock: int,
-    guess: tuple[float, float, int],
-) -> None:
-    """Hash the contexts and name the candidates. `guess` is (centre, scale, phase)."""
-    features, state, integers, others = (
-        contexts.features,
-        contexts.state,
-        contexts.integers,
-        contexts.others,
-    )
-    centre, scale, phase = guess
-    now = clock + _MATCH_ORDER
-    _note_neighbours(features, past, at, rows)
-    put(features, _COLUMN, column)
+def _note_others(features: NDArray[np.int32], others: Ints, column: int) -> None:
     changes = 0
     for other in range(len(others)):
-        token = hash_bits(get(others, other * others.shape[1] + column), 31)
+        token = hash_bits(get(others, other * others.shape[1] + column), _TOKEN_BITS)
         changes = 2 * changes + int(token != get(features, _OTHER + other))
         put(features, _OTHER + other, token)
     put(features, _CHANGES, changes)
-    put(features, _SCALE, float_bits(np.float32(scale)) >> 22)  # half-octaves
-    put(features, _PHASE, phase)
-    level = centre + either(centre < -_NEGLIGIBLE, -0.25, 0.25)
-    put(features, _LEVEL, float_bits(np.float32(level)) >> 21)  # quarter-octaves
-    put(features, _ERROR, get(state, _ERRORS) & 7)
-    put(features, _OLDER_ERRORS, get(state, _ERRORS) >> 3)
-    put(features, _STEP, hash_bits(get(integers, now - 1) - get(integers, now - 2), 31))
+
+
+@inline
+def _note_guess(features: NDArray[np.int32], guess: Guess) -> None:
+    put(features, _SCALE, float_bits(np.float32(guess.scale)) >> HALF_OCTAVE_SHIFT)
+    put(features, _PHASE, guess.phase)
+    level = guess.centre + either(guess.centre < -_NEGLIGIBLE, -0.25, 0.25)
+    put(features, _LEVEL, float_bits(np.float32(level)) >> QUARTER_OCTAVE_SHIFT)
+
+
+@inline
+def _note_history(contexts: Contexts, now: int) -> None:
+    features, state, integers = contexts.features, contexts.state, contexts.integers
+    put(features, _ERROR, get(state, _ERRORS) & _LAST_ERROR)
+    put(features, _OLDER_ERRORS, get(state, _ERRORS) >> _ERROR_BITS)
+    put(features, _STEP, hash_bits(get(integers, now - 1) - get(integers, now - 2), _TOKEN_BITS))
     for candidate in range(CANDIDATES):
         put(features, _REPEATS + candidate, get(state, _HITS + candidate))
     put(features, _MATCHES, get(features, _MATCHES) + (bit_length(get(state, _MATCH_LENGTH)) << 8))
 
+
+@inline
+def _hash_features(contexts: Contexts) -> None:
     width = len(contexts.hashes)
     for group in range(0, width, LANES):
         hashes = load(contexts.multipliers, FEATURES * width + group, LANES)
         for feature in range(FEATURES):
-            hashes = hashes + load(contexts.multipliers, feature * width + group, LANES) * get(
-                features, feature
-            )
+            multipliers = load(contexts.multipliers, feature * width + group, LANES)
+            hashes = hashes + multipliers * get(contexts.features, feature)
         store(contexts.hashes, group, hashes)
 
+
+@inline
+def _name_candidates(contexts: Contexts, now: int) -> None:
+    state, integers = contexts.state, contexts.integers
     slot = hash_bits(get(contexts.hashes, RECALLED_BY), contexts.bits)
     put(state, _RECALL_SLOT, slot)
     recall, match = get(contexts.recalled, slot), get(state, _MATCH)
-    put(contexts.candidates, 0, get(integers, now - 1))
-    put(contexts.candidates, 1, either(match > 0, get(integers, match), -1))
-    put(contexts.candidates, 2, either(recall > 0, get(integers, recall), -1))
+    put(contexts.candidates, REPEATED, get(integers, now - 1))
+    put(contexts.candidates, MATCHED, either(match > 0, get(integers, match), -1))
+    put(contexts.candidates, RECALLED, either(recall > 0, get(integers, recall), -1))
+
+
+@inline
+def prepare(
+    contexts: Contexts, past: Floats, at: int, rows: Ints, column: int, clock: int, guess: Guess
+) -> None:
+    """Hash the contexts and name the candidates."""
+    features, now = contexts.features, clock + _MATCH_ORDER
+    _note_neighbours(features, past, at, rows)
+    put(features, _COLUMN, column)
+    _note_others(features, contexts.others, column)
+    _note_guess(features, guess)
+    _note_history(contexts, now)
+    _hash_features(contexts)
+    _name_candidates(contexts, now)
+
+
+@inline
+def _follow_match(contexts: Contexts, now: int, integer: int) -> None:
+    state, key = contexts.state, 0
+    for back in range(_MATCH_ORDER):
+        key = chain(key, get(contexts.integers, now - back))
+    slot, length = hash_bits(key, contexts.bits), get(state, _MATCH_LENGTH)
+    length = either(get(contexts.candidates, MATCHED) == integer, length + 1, length >> 2)
+    match, earlier = get(state, _MATCH), get(contexts.matches, slot)
+    # A long match survives a stray value; a short one gives way to a fresh one.
+    match = either(length < 2 and earlier > 0, earlier, either(match > 0, match + 1, 0))
+    put(state, _MATCH, match)
+    put(state, _MATCH_LENGTH, min(length, _LONGEST_MATCH))
+    put(contexts.matches, slot, now + 1)
 
 
 @inline
 def remember(contexts: Contexts, clock: int, integer: int, error: float) -> None:
     """Take in the true value, and its error in scales."""
-    state, integers, now = contexts.state, contexts.integers, clock + _MATCH_ORDER
-    put(integers, now, integer)
+    state, now = contexts.state, clock + _MATCH_ORDER
+    put(contexts.integers, now, integer)
     put(contexts.recalled, get(state, _RECALL_SLOT), now)
     for candidate in range(CANDIDATES):
-        named = get(contexts.candidates, candidate)
-        hits = get(state, _HITS + candidate)
-        put(
-            state,
-            _HITS + candidate,
-            either(named < 0, hits, (2 * hits + int(named == integer)) & _HISTORY),
-        )
+        named, hits = get(contexts.candidates, candidate), get(state, _HITS + candidate)
+        updated = (2 * hits + int(named == integer)) & _HISTORY
+        put(state, _HITS + candidate, either(named < 0, hits, updated))
     size = int(abs(error) > 0.5) + int(abs(error) > 1.3) + int(abs(error) > 3.0)
-    put(
-        state, _ERRORS, (get(state, _ERRORS) << 3 | size << 1 | int(error < 0 and size > 0)) & 0o777
-    )
-
-    key = 0
-    for back in range(_MATCH_ORDER):
-        key = chain(key, get(integers, now - back))
-    slot, length = hash_bits(key, contexts.bits), get(state, _MATCH_LENGTH)
-    length = either(get(contexts.candidates, 1) == integer, length + 1, length >> 2)
-    match, earlier = get(state, _MATCH), get(contexts.matches, slot)
-    # A long match survives a stray value; a short one gives way to a fresh one.
-    match = either(length < 2 and earlier > 0, earlier, either(match > 0, match + 1, 0))
-    put(state, _MATCH, match)
-    put(state, _MATCH_LENGTH, min(length, 1 << 10))
-    put(contexts.matches, slot, now + 1)
+    latest = size << 1 | int(error < 0 and size > 0)
+    put(state, _ERRORS, (get(state, _ERRORS) << _ERROR_BITS | latest) & _LAST_THREE_ERRORS)
+    _follow_match(contexts, now, integer)

@@ -76,10 +76,8 @@ def update(
     believed = chance(base + correction)
     precision = at_most(precision + believed * (1.0 - believed) + 0.002, _MAX_PRECISION)
     correction = limited(correction + (yes - believed) / ((precision + prior) * LN2), 16.0)
-    noes, yeses = (
-        noes * _KEEP + (np.float32(1.000001) - yes),
-        yeses * _KEEP + (yes + np.float32(1e-6)),
-    )
-    store_records(
-        table, places, (correction, precision, from_bits(as_bits(noes) & ~_CHECK | checks), yeses)
-    )
+    # A little is added to either count, so that neither decays to a subnormal.
+    noes = noes * _KEEP + (np.float32(1.000001) - yes)
+    yeses = yeses * _KEEP + (yes + np.float32(1e-6))
+    marked = from_bits(as_bits(noes) & ~_CHECK | checks)
+    store_records(table, places, (correction, precision, marked, yeses))

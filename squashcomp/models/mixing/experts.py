@@ -21,7 +21,7 @@ from squashcomp.models.mixing.numerics import LANES, limited
 
 BIAS_LANE = 4  # holds no expert: the mixer puts the network's bias there
 
-Cdf = tuple[Lanes, Lanes]
+Cdf = tuple[Lanes, Lanes]  # a step of 0 or 1, and the signed tail to add to it
 
 _DEGREES = np.array([6, 2, 4, 4, 6, 2, 2, 4], np.float32)
 # The tail is a polynomial in u = (1 − |x| / √(ν + x²)) / 2, here from the first power up.
@@ -41,9 +41,8 @@ def cdf_at(experts: Singles, distance: float) -> Cdf:
     low = load(_COEFFICIENTS, 0, LANES) + u * load(_COEFFICIENTS, LANES, LANES)
     high = load(_COEFFICIENTS, 3 * LANES, LANES) + u * load(_COEFFICIENTS, 4 * LANES, LANES)
     tail = u * low + u * u * u * (load(_COEFFICIENTS, 2 * LANES, LANES) + u * high)
-    return where_below(x, 0.0, repeat(np.float32(0), LANES), 1.0), where_below(
-        x, 0.0, tail, 0.0 - tail
-    )
+    step = where_below(x, 0.0, repeat(np.float32(0), LANES), 1.0)
+    return step, where_below(x, 0.0, tail, 0.0 - tail)
 
 
 @inline
@@ -54,6 +53,7 @@ def cdf_beyond(step: float) -> Cdf:
 
 @inline
 def mass_between(low: Cdf, high: Cdf) -> Lanes:
+    (low_step, low_tail), (high_step, high_tail) = low, high
     # The floor follows the tails' rounding error, so that it evens out intervals too thin to tell.
-    floor = absolute(high[1]) * 1e-5 + _LEAST_MASS
-    return at_least((high[0] - low[0]) + (high[1] - low[1]), floor)
+    floor = absolute(high_tail) * 1e-5 + _LEAST_MASS
+    return at_least((high_step - low_step) + (high_tail - low_tail), floor)

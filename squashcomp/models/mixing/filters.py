@@ -11,6 +11,7 @@ from squashcomp.compiler.memory import aligned_zeros
 from squashcomp.models.frame import Floats, Singles
 
 STRIDE = 32
+PREDICTION, _ENERGY = range(2)  # places in `Filter.output`
 
 _LEAST_ENERGY = 0.1  # for each tap
 
@@ -34,7 +35,8 @@ def advance(stage: Filter, clock: int, value: float, limit: float) -> None:
     weights, history, taps = stage.weights, stage.history, len(stage.weights)
     if taps == 0:
         return
-    start, energy, error = clock & taps - 1, get(stage.output, 1), value - get(stage.output, 0)
+    start, energy = clock & taps - 1, get(stage.output, _ENERGY)
+    error = value - get(stage.output, PREDICTION)
     step = np.float32(stage.rate * error / (energy + _LEAST_ENERGY * taps))
     put(history, start + taps, value)
     sums = repeat(np.float32(0), STRIDE)
@@ -43,5 +45,5 @@ def advance(stage: Filter, clock: int, value: float, limit: float) -> None:
         store(weights, tap, updated)
         sums = sums + updated * load(history, start + tap + 1, STRIDE)
     put(history, start, value)
-    put(stage.output, 0, clamp(float(total(sums)), -limit, limit))
-    put(stage.output, 1, energy + (value * value - energy / taps) + 1e-9)
+    put(stage.output, PREDICTION, clamp(float(total(sums)), -limit, limit))
+    put(stage.output, _ENERGY, energy + (value * value - energy / taps) + 1e-9)

@@ -19,7 +19,7 @@ from squashcomp.models.mixing.network import (
     pull_head,
     read_head,
 )
-from squashcomp.models.mixing.numerics import LANES, exp2, limited
+from squashcomp.models.mixing.numerics import HALF_OCTAVE_SHIFT, LANES, exp2, limited
 from squashcomp.models.mixing.regression import Regressed, Regression, regress, teach_regression
 from squashcomp.models.mixing.senses import (
     DEVIATION,
@@ -35,7 +35,7 @@ from squashcomp.models.mixing.senses import (
 
 _DEGREES = 6.0  # of the Student's t that weights samples and trains the network
 _ROUNDING_VARIANCE = 0.08
-_ACTIVITY_SHIFT, _QUIETEST = 22, 125 << 1  # half-octaves of the base scale, from a quarter
+_QUIETEST = 125 << 1  # activity counts half-octaves of the base scale from this, a quarter
 _LONG_CHANNEL = 1024
 
 
@@ -64,52 +64,29 @@ def begin_row(forecaster: Forecaster, canvas: Canvas, row: int) -> None:
     if forecaster.period > 0:
         neighbours[min(canvas.given, NEIGHBOURS - 1)] = -forecaster.period
     if row > 0 and len(canvas.firsts) > 0 and canvas.width >= _LONG_CHANNEL:
-        forget(regression.banks[0])
-        forget(regression.banks[1])
-        forget(regression.banks[2])
-        forget(regression.banks[3])
+        for bank in regression.banks:
+            forget(bank)
 
 
 @inline
-def forecast(forecaster: Forecaster, past: Floats, at: int, column: int) -> Forecast:
-    """Also leaves the experts in `forecaster.experts`."""
-    senses, network = forecaster.senses, forecaster.network
-    base = base_scale(senses, at)
-    activity = min(
-        max((float_bits(np.float32(base)) >> _ACTIVITY_SHIFT) - _QUIETEST, 0), ACTIVITIES - 1
-    )
-    averaged = means(senses, column)
-    made = regress(
-        forecaster.regression, past, at, averaged, column >> forecaster.strip_shift, activity
-    )
-    centre, scale = made.filtered, base
-    if network.rate > 0:
-        feed(network.inputs, senses, forecaster.regression, made, past, (at, column), base)
-        evaluate(network)
-        heads = limited(singles((read_head(network, LOCATION), read_head(network, SCALE))), 8.0)
-        centre, scale = (
-            centre + base * lane(heads, 0),
-            base * lane(exp2(heads), 1) + senses.least_scale,
-        )
-
-    banks, averages = made.others + (made.first - centre), load(senses.averages, 0, LANES)
-    sharp = made.filtered - centre, made.latest - centre  # in case one is exactly right
+def _place_experts(forecaster: Forecaster, made: Forecast, row_mean: float) -> None:
+    senses, regressed, centre, base = forecaster.senses, made.regressed, made.centre, made.base
+    banks, averages = regressed.others + (regressed.first - centre), load(senses.averages, 0, LANES)
     locations = (
         0,
         0,
         lane(banks, 0),
         lane(banks, 1),
         lane(banks, 2),
-        sharp[0],
-        sharp[1],
-        averaged[1] - centre,
+        regressed.filtered - centre,  # these two are sharp, in case one is exactly right
+        regressed.latest - centre,
+        row_mean - centre,
     )
-    quick, slow = lane(averages, FAST) + 0.2 * base, lane(averages, SLOWER)
     scales = (
-        1.1 * scale,
-        0.6 * scale,
-        slow,
-        quick,
+        1.1 * made.scale,
+        0.6 * made.scale,
+        lane(averages, SLOWER),
+        lane(averages, FAST) + 0.2 * base,
         base,
         0.15 * base,
         0.3 * base,
@@ -117,7 +94,27 @@ def forecast(forecaster: Forecaster, past: Floats, at: int, column: int) -> Fore
     )
     store(forecaster.experts, 0, singles(locations))
     store(forecaster.experts, LANES, singles(scales) + senses.least_scale / 2)
-    return Forecast(centre, scale, base, made)
+
+
+@inline
+def forecast(forecaster: Forecaster, past: Floats, at: int, column: int) -> Forecast:
+    """Also leaves the experts in `forecaster.experts`."""
+    senses, network, regression = forecaster.senses, forecaster.network, forecaster.regression
+    base = base_scale(senses, at)
+    half_octaves = (float_bits(np.float32(base)) >> HALF_OCTAVE_SHIFT) - _QUIETEST
+    strip, activity = column >> forecaster.strip_shift, min(max(half_octaves, 0), ACTIVITIES - 1)
+    column_mean, row_mean = means(senses, column)
+    regressed = regress(regression, past, at, (column_mean, row_mean), strip, activity)
+    centre, scale = regressed.filtered, base
+    if network.rate > 0:
+        feed(network.inputs, senses, regression, regressed, past, (at, column), base)
+        evaluate(network)
+        heads = limited(singles((read_head(network, LOCATION), read_head(network, SCALE))), 8.0)
+        centre = centre + base * lane(heads, 0)
+        scale = base * lane(exp2(heads), 1) + senses.least_scale
+    made = Forecast(centre, scale, base, regressed)
+    _place_experts(forecaster, made, row_mean)
+    return made
 
 
 @inline

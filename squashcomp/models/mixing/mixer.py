@@ -31,9 +31,10 @@ from squashcomp.models.mixing.network import NODES, Network
 from squashcomp.models.mixing.numerics import LANES, chance, inverse_root, limited
 from squashcomp.rangecoder.compiled import TOTAL, Coder, code_bit
 
-SITUATIONS = 4 * 3**CANDIDATES
-
-_SETS = 1 + NODES + SITUATIONS
+_SIDES = 3  # that a candidate can be on
+_EARLY_NODES = 4  # that situations tell apart; the last stands for all later ones
+_SITUATIONS = _EARLY_NODES * _SIDES**CANDIDATES
+_SETS = 1 + NODES + _SITUATIONS
 _FOUND_EACH = RECORD + 1  # for each context: its record, and the log-odds that it corrects
 _MAX_LOGIT = 20.0
 _LEAST_CHANCE = 16  # of either answer, out of TOTAL
@@ -86,7 +87,7 @@ def _consult_counters(
         keys = keys + load(keyings, Keyed.BY_PLACE * width + group, LANES) * question.node
         for candidate in range(CANDIDATES):
             keyed = load(keyings, (Keyed.BY_REPEAT + candidate) * width + group, LANES)
-            keys = keys + keyed * (3 * kind + question.sides[candidate])
+            keys = keys + keyed * (_SIDES * kind + question.sides[candidate])
         places, checks, records = counters.find(mixer.table, keys)
         if group == 0:
             # The first context is the empty one. The others correct what it leaves.
@@ -100,10 +101,9 @@ def _consult_counters(
         for field in range(RECORD):
             store(mixer.found, _FOUND_EACH * group + field * LANES, records[field])
         opinions = counters.opinions(records, bases)
+        first_input = LANES + counters.INPUTS_EACH * group
         for index in range(counters.INPUTS_EACH):
-            store(
-                mixer.inputs, LANES + counters.INPUTS_EACH * group + index * LANES, opinions[index]
-            )
+            store(mixer.inputs, first_input + index * LANES, opinions[index])
 
 
 @inline
@@ -126,49 +126,61 @@ def _teach_counters(mixer: Mixer, contexts: Contexts, yes: np.float32) -> None:
 def _teach_set(mixer: Mixer, at: int, gradient: Lanes, rate: np.float32) -> None:
     square = load(mixer.squares, at, LANES) * _KEEP + (gradient * gradient + 1e-4)
     store(mixer.squares, at, square)
-    store(
-        mixer.weights, at, load(mixer.weights, at, LANES) + gradient * inverse_root(square) * rate
-    )
+    step = gradient * inverse_root(square) * rate
+    store(mixer.weights, at, load(mixer.weights, at, LANES) + step)
+
+
+@inline
+def _choose_sets(mixer: Mixer, question: Question) -> tuple[int, int]:
+    """Where the weights for this kind of decision start, and those for its situation."""
+    repeated, matched, recalled = question.sides
+    sides = (repeated * _SIDES + matched) * _SIDES + recalled
+    situation = sides * _EARLY_NODES + min(question.node, _EARLY_NODES - 1)
+    return (1 + question.node) * len(mixer.inputs), (1 + NODES + situation) * len(mixer.inputs)
+
+
+@inline
+def _weigh(mixer: Mixer, by_node: int, by_situation: int) -> Lanes:
+    inputs, weights, sums = mixer.inputs, mixer.weights, repeat(np.float32(0), LANES)
+    for at in range(0, len(inputs), LANES):
+        summed = load(weights, at, LANES) + load(weights, by_node + at, LANES)
+        sums = sums + (summed + load(weights, by_situation + at, LANES)) * load(inputs, at, LANES)
+    return sums
+
+
+@inline
+def _teach_weights(mixer: Mixer, by_node: int, by_situation: int, error: np.float32) -> None:
+    rate = np.float32(mixer.rate)
+    for at in range(0, len(mixer.inputs), LANES):
+        gradient = load(mixer.inputs, at, LANES) * error
+        _teach_set(mixer, at, gradient, rate)
+        _teach_set(mixer, by_node + at, gradient, rate * np.float32(0.5))
+        _teach_set(mixer, by_situation + at, gradient, rate * np.float32(0.5))
 
 
 @inline
 def decide(
     coder: Coder, mixer: Mixer, contexts: Contexts, net: Network, question: Question, answer: bool
 ) -> tuple[Coder, bool]:
-    inputs, weights, odds = mixer.inputs, mixer.weights, limited(question.odds, 16.0)
+    odds = limited(question.odds, 16.0)
     bias = network.read_head(net, question.node) if net.rate > 0 else np.float32(0)
     base = lane(odds, 0) + bias
     # The experts mostly agree, so only how each differs from the first is news.
-    store(
-        inputs,
-        0,
-        with_lane(with_lane(limited(odds - lane(odds, 0), 6.0), 0, base), BIAS_LANE, bias),
-    )
+    differences = limited(odds - lane(odds, 0), 6.0)
+    store(mixer.inputs, 0, with_lane(with_lane(differences, 0, base), BIAS_LANE, bias))
     _consult_counters(mixer, contexts, question, base)
 
-    sides = question.sides
-    situation = ((sides[0] * 3 + sides[1]) * 3 + sides[2]) * 4 + min(question.node, 3)
-    by_node, by_situation = (1 + question.node) * len(inputs), (1 + NODES + situation) * len(inputs)
-    sums = repeat(np.float32(0), LANES)
-    for at in range(0, len(inputs), LANES):
-        summed = load(weights, at, LANES) + load(weights, by_node + at, LANES)
-        sums = sums + (summed + load(weights, by_situation + at, LANES)) * load(inputs, at, LANES)
-    chances = chance(limited(singles((total(sums), base)), _MAX_LOGIT))
-    ones = min(
-        max(to_int(lane(chances, 0) * np.float32(TOTAL)), _LEAST_CHANCE), TOTAL - _LEAST_CHANCE
-    )
+    by_node, by_situation = _choose_sets(mixer, question)
+    logits = singles((total(_weigh(mixer, by_node, by_situation)), base))
+    chances = chance(limited(logits, _MAX_LOGIT))
+    mixed, unmixed = lane(chances, 0), lane(chances, 1)
+    ones = min(max(to_int(mixed * np.float32(TOTAL)), _LEAST_CHANCE), TOTAL - _LEAST_CHANCE)
     coder, answer = code_bit(coder, ones, answer)
 
     yes = np.float32(answer)
-    error = yes - lane(chances, 0)
-    if abs(error) > _SURE:
-        rate = np.float32(mixer.rate)
-        for at in range(0, len(inputs), LANES):
-            gradient = load(inputs, at, LANES) * error
-            _teach_set(mixer, at, gradient, rate)
-            _teach_set(mixer, by_node + at, gradient, rate * np.float32(0.5))
-            _teach_set(mixer, by_situation + at, gradient, rate * np.float32(0.5))
+    if abs(yes - mixed) > _SURE:
+        _teach_weights(mixer, by_node, by_situation, yes - mixed)
     _teach_counters(mixer, contexts, yes)
     if net.rate > 0:
-        network.pull_head(net, question.node, yes - lane(chances, 1))
+        network.pull_head(net, question.node, yes - unmixed)
     return coder, answer

@@ -13,7 +13,7 @@ from squashcomp.compiler.lanes import Lanes, at_least, load, repeat, store, tota
 from squashcomp.compiler.machine import get
 from squashcomp.compiler.memory import aligned_copy, aligned_zeros
 from squashcomp.models.frame import Singles
-from squashcomp.models.mixing.numerics import LANES, inverse_root, limited
+from squashcomp.models.mixing.numerics import LANES, fixed_noise, inverse_root, limited
 
 INPUTS = 48
 HIDDEN = 32
@@ -43,15 +43,17 @@ class Network(NamedTuple):
 
 
 def _initial_weights() -> Singles:
-    noise = (np.arange(1, _WEIGHTS + 1, dtype=np.uint64) ** 3 * 0x9E3779B97F4A7C15 >> 56) - 127.5
+    noise = fixed_noise(_WEIGHTS, 8) - 127.5
     scales = np.repeat([1 / 512, 1 / 1024, 0], [_SECOND, HIDDEN * HIDDEN, HEADS * HIDDEN])
     return np.asarray(noise * scales, np.float32)
 
 
 def fresh_network(rate: float) -> Network:
     weights = aligned_copy(_initial_weights()) if rate else aligned_zeros(0, np.float32)
-    sizes = len(weights), len(weights), INPUTS, HIDDEN, HIDDEN, HIDDEN
-    return Network(weights, *(aligned_zeros(size, np.float32) for size in sizes), rate)  # type: ignore[call-arg,arg-type]
+    gradients, squares = (aligned_zeros(len(weights), np.float32) for _ in range(2))
+    first, second, pull = (aligned_zeros(HIDDEN, np.float32) for _ in range(3))
+    inputs = aligned_zeros(INPUTS, np.float32)
+    return Network(weights, gradients, squares, inputs, first, second, pull, rate)
 
 
 @inline
@@ -83,9 +85,8 @@ def read_head(network: Network, head: int) -> np.float32:
 def pull_head(network: Network, head: int, error: np.float32) -> None:
     """Ask for a head's output to be larger, by the slope of the log-likelihood."""
     at = _HEAD + head * HIDDEN
-    store(
-        network.pull, 0, load(network.pull, 0, HIDDEN) + load(network.weights, at, HIDDEN) * error
-    )
+    pull = load(network.pull, 0, HIDDEN) + load(network.weights, at, HIDDEN) * error
+    store(network.pull, 0, pull)
     gradient = load(network.gradients, at, HIDDEN) + load(network.second, 0, HIDDEN) * error
     store(network.gradients, at, gradient)
 
@@ -95,6 +96,20 @@ def _add_gradients(gradients: Singles, start: int, inputs: Singles, pull: Lanes)
     for index in range(len(inputs)):
         at = start + index * HIDDEN
         store(gradients, at, load(gradients, at, HIDDEN) + pull * get(inputs, index))
+
+
+@inline
+def _descend(network: Network, batches: int) -> None:
+    """RMSProp, at a rate that falls as the square root of time."""
+    weights, gradients = network.weights, network.gradients
+    rate = np.float32(network.rate / np.sqrt(1 + 3 * batches / _WARM_BATCHES))
+    averaging = np.float32(max(_AVERAGING, 1 / batches))
+    for at in range(0, _WEIGHTS, LANES):
+        gradient, square = load(gradients, at, LANES), load(network.squares, at, LANES)
+        square = square + (gradient * gradient + 1e-4 - square) * averaging
+        store(network.squares, at, square)
+        store(weights, at, load(weights, at, LANES) + gradient * inverse_root(square) * rate)
+        store(gradients, at, repeat(np.float32(0), LANES))
 
 
 @helper
@@ -109,15 +124,5 @@ def learn(network: Network, clock: int) -> None:
         network.pull[unit] += total(load(weights, _SECOND + unit * HIDDEN, HIDDEN) * inner)
     pull = load(network.pull, 0, HIDDEN)
     _add_gradients(gradients, 0, network.inputs, where_below(first, 0.0, pull * _LEAK, pull))
-    if clock % BATCH != BATCH - 1:
-        return
-    # RMSProp, at a rate that falls as the square root of time.
-    batches = clock // BATCH + 1
-    rate = np.float32(network.rate / np.sqrt(1 + 3 * batches / _WARM_BATCHES))
-    averaging = np.float32(max(_AVERAGING, 1 / batches))
-    for at in range(0, _WEIGHTS, LANES):
-        gradient, square = load(gradients, at, LANES), load(network.squares, at, LANES)
-        square = square + (gradient * gradient + 1e-4 - square) * averaging
-        store(network.squares, at, square)
-        store(weights, at, load(weights, at, LANES) + gradient * inverse_root(square) * rate)
-        store(gradients, at, repeat(np.float32(0), LANES))
+    if clock % BATCH == BATCH - 1:
+        _descend(network, clock // BATCH + 1)

@@ -3,6 +3,9 @@
 A library's versions differ between machines in their last bits. These are good to about 1e-4.
 """
 
+import numpy as np
+from numpy.typing import NDArray
+
 from squashcomp.compiler.jit import inline
 from squashcomp.compiler.lanes import (
     Lanes,
@@ -21,6 +24,16 @@ _MANTISSA_BITS = 23
 _MANTISSA = (1 << _MANTISSA_BITS) - 1
 _BIAS = 127
 _ROOT_MAGIC = 0x5F3759DF
+_GOLDEN_RATIO = 0x9E3779B97F4A7C15
+
+# A float32's bits, shifted down by these, count such steps.
+HALF_OCTAVE_SHIFT, QUARTER_OCTAVE_SHIFT = _MANTISSA_BITS - 1, _MANTISSA_BITS - 2
+
+
+def fixed_noise(count: int, bits: int) -> NDArray[np.uint64]:
+    """Scrambled numbers that, unlike a library's random ones, can never change."""
+    cubes: NDArray[np.uint64] = np.arange(1, count + 1, dtype=np.uint64) ** 3
+    return (cubes * np.uint64(_GOLDEN_RATIO)) >> np.uint64(64 - bits)
 
 
 @inline

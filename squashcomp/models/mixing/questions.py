@@ -12,7 +12,7 @@ from squashcomp.compiler.machine import bit_length, either, get
 from squashcomp.models.frame import Singles
 from squashcomp.models.hashing import chain, hash_bits
 from squashcomp.models.mixing.axis import Axis, edge_below
-from squashcomp.models.mixing.contexts import Contexts
+from squashcomp.models.mixing.contexts import MATCHED, RECALLED, REPEATED, Contexts
 from squashcomp.models.mixing.experts import cdf_at, cdf_beyond, mass_between
 from squashcomp.models.mixing.mixer import Mixer, Question, decide
 from squashcomp.models.mixing.network import Network
@@ -22,10 +22,12 @@ from squashcomp.rangecoder.compiled import Coder, code_wide
 EXACT = 63  # halvings: leave nothing raw
 MAX_COUNT = 1 << 61
 
-_INSIDE, _SIDE, _UP, _DOWN, _HALVING = range(5)
+_INSIDE, _SIDE, _UP, _DOWN, _HALVING = range(5)  # stages
+_PREDICTED, _ABOVE, _BELOW = range(3)  # where the cell that is being halved lies
 _EVEN_STRIDES = 3
 _STRIDE_NODES, _HALVING_NODES = 9, 4
-_FIRST_HALVING_NODE = 2 + 2 * _STRIDE_NODES
+_FIRST_STRIDE_NODE = 2  # after those of _INSIDE and _SIDE
+_FIRST_HALVING_NODE = _FIRST_STRIDE_NODE + 2 * _STRIDE_NODES
 
 
 class Start(NamedTuple):
@@ -40,6 +42,32 @@ def _side(candidate: int, low: int, first: int, end: int, high: int, inside: boo
     within = (first <= candidate) & (candidate < end)
     possible = (low <= candidate) & (candidate < high) & (inside | (not within))
     return int(either(possible, 1 + int(either(inside, within, candidate >= end)), 0))
+
+
+@inline
+def _sides(
+    contexts: Contexts, low: int, first: int, end: int, high: int, inside: bool
+) -> tuple[int, int, int]:
+    return (
+        _side(get(contexts.candidates, REPEATED), low, first, end, high, inside),
+        _side(get(contexts.candidates, MATCHED), low, first, end, high, inside),
+        _side(get(contexts.candidates, RECALLED), low, first, end, high, inside),
+    )
+
+
+@inline
+def _aligned_middle(low: int, high: int) -> int:
+    """The integer with the most trailing zeros that splits [low, high)."""
+    differing = bit_length(low ^ (high - 1)) - 1
+    return int((high - 1) >> differing << differing)
+
+
+@inline
+def _node(stage: int, region: int, steps: int) -> int:
+    """The kind of a decision that strides or halves."""
+    if stage == _HALVING:
+        return _FIRST_HALVING_NODE + region * _HALVING_NODES + min(steps, _HALVING_NODES - 1)
+    return _FIRST_STRIDE_NODE + (stage - _UP) * _STRIDE_NODES + min(steps, _STRIDE_NODES - 1)
 
 
 @inline
@@ -60,7 +88,7 @@ def code_integer(
     end = min(first + (1 << start.cell_bits), high)
     at_first = cdf_at(experts, edge_below(axis, first) - start.centre) if first > low else at_low
     at_end = cdf_at(experts, edge_below(axis, end) - start.centre) if end < high else at_high
-    stage, region, steps = _INSIDE if end - first < high else _HALVING, 0, 0
+    stage, region, steps = _INSIDE if end - first < high else _HALVING, _PREDICTED, 0
     while high - low > 1:
         node = stage
         if stage >= _UP:
@@ -71,34 +99,23 @@ def code_integer(
                 first = (high - 1) >> stride << stride
             if stage != _HALVING and not low < first < high:
                 stage, steps = _HALVING, 0
-            node = 2 + (stage - _UP) * _STRIDE_NODES + min(steps, _STRIDE_NODES - 1)
             if stage == _HALVING:
                 if steps >= start.halvings:
                     coder, rest = code_wide(coder, bit_length(high - low - 1), integer - low)
                     return coder, min(low + rest, high - 1)
-                differing = bit_length(low ^ (high - 1)) - 1
-                first = (high - 1) >> differing << differing
-                node = (
-                    _FIRST_HALVING_NODE + region * _HALVING_NODES + min(steps, _HALVING_NODES - 1)
-                )
-            end = first
+                first = _aligned_middle(low, high)
+            end, node = first, _node(stage, region, steps)
             at_first = at_end = cdf_at(experts, edge_below(axis, first) - start.centre)
 
         inside = stage == _INSIDE
         no, yes = mass_between(at_low, at_first), mass_between(at_end, at_high)
         if inside:
             no, yes = no + yes, mass_between(at_first, at_end)
-        named = contexts.candidates
-        sides = (
-            _side(get(named, 0), low, first, end, high, inside),
-            _side(get(named, 1), low, first, end, high, inside),
-            _side(get(named, 2), low, first, end, high, inside),
-        )
+        sides = _sides(contexts, low, first, end, high, inside)
         key = hash_bits(chain(chain(chain(low, first), end + int(inside)), high), 31)
         answer = first <= integer < end if inside else integer >= end
-        coder, answer = decide(
-            coder, mixer, contexts, net, Question(log2(yes / no), node, key, sides), answer
-        )
+        question = Question(log2(yes / no), node, key, sides)
+        coder, answer = decide(coder, mixer, contexts, net, question, answer)
 
         steps += 1
         if inside and answer:
@@ -114,7 +131,7 @@ def code_integer(
         else:
             high, at_high = first, at_first
         if stage == _SIDE:
-            stage, region, steps = _UP if answer else _DOWN, 2 - int(answer), 0
+            stage, region, steps = _UP if answer else _DOWN, _ABOVE if answer else _BELOW, 0
         elif stage != _HALVING and answer != (stage == _UP):
             stage, steps = _HALVING, 0
     return coder, low

@@ -12,7 +12,7 @@ from squashcomp.models.canvas import WINDOW
 from squashcomp.models.frame import Floats, Ints, Singles
 from squashcomp.models.mixing.axis import Axis
 from squashcomp.models.mixing.banks import BANKS, Bank, apply_bank, choose_key, teach_bank
-from squashcomp.models.mixing.filters import Filter, advance
+from squashcomp.models.mixing.filters import PREDICTION, Filter, advance
 from squashcomp.models.mixing.numerics import exp2, limited
 
 FIRST_WINDOW = 4  # regressors before the windows: a constant, the latest value, and two means
@@ -83,27 +83,22 @@ def regress(
     first = clamp(latest + apply_bank(banks[0], 0, regressors), lowest, highest)
     if banks[1].plan.taps == 0:
         return Regressed(latest, first, singles((0, 0, 0, 0)), first, first, strip, activity)
-    second, third = (
-        _apply(regression, banks[1], strip, activity),
-        _apply(regression, banks[2], strip, activity),
-    )
+    second = _apply(regression, banks[1], strip, activity)
+    third = _apply(regression, banks[2], strip, activity)
     alone = latest + _apply(regression, banks[3], strip, activity)
     others = limited(singles((0, second, third, alone - first)), highest - lowest)
     trust = exp2(load(regression.losses, 0, BANKS) * -_LOSS_WEIGHT)
     blend = first + total(trust * others) / total(trust)
-    filtered = blend + get(regression.long_filter.output, 0)
-    return Regressed(
-        latest, first, others, blend, clamp(filtered, lowest, highest), strip, activity
-    )
+    filtered = clamp(blend + get(regression.long_filter.output, PREDICTION), lowest, highest)
+    return Regressed(latest, first, others, blend, filtered, strip, activity)
 
 
 @inline
 def _teach(
     regression: Regression, bank: Bank, made: Regressed, target: float, weight: float
 ) -> None:
-    teach_bank(
-        bank, choose_key(bank, made.strip, made.activity), regression.regressors, target, weight
-    )
+    key = choose_key(bank, made.strip, made.activity)
+    teach_bank(bank, key, regression.regressors, target, weight)
 
 
 @inline

@@ -82,9 +82,8 @@ def _size(errors: Lanes) -> np.float32:
 @inline
 def means(senses: Senses, column: int) -> tuple[float, float]:
     """Of this column's numbers, and of this row's."""
-    return get(senses.column_means, column) if len(senses.column_means) else 0.0, get(
-        senses.row_mean, 0
-    )
+    column_mean = get(senses.column_means, column) if len(senses.column_means) else 0.0
+    return column_mean, get(senses.row_mean, 0)
 
 
 @inline
@@ -106,6 +105,50 @@ def _logged(sizes: Lanes) -> Lanes:
 
 
 @inline
+def _other_guesses(made: Regressed, row_mean: float, above: float) -> Lanes:
+    """How far each lies from the regression's."""
+    guess = made.filtered
+    banks = made.others + (made.first - guess)
+    offsets = (
+        lane(banks, 0),
+        lane(banks, 1),
+        lane(banks, 2),
+        lane(banks, 3),
+        guess - made.blend,
+        row_mean - guess,
+        made.latest - guess,
+        above - guess,
+    )
+    return singles(offsets)
+
+
+@inline
+def _nearest_errors(own: Lanes, above: Lanes, second: Lanes, third: Lanes) -> Lanes:
+    behind = lane(own, LANES - 1), lane(own, LANES - 2), lane(own, LANES - 3)
+    beside = lane(above, _BEFORE - 1), lane(above, _BEFORE), lane(above, _BEFORE + 1)
+    farther = lane(second, _BEFORE), lane(third, _BEFORE)
+    return singles(behind + beside + farther)
+
+
+@inline
+def _expected_sizes(
+    senses: Senses, made: Regressed, column: int, above: Lanes, second: Lanes, third: Lanes
+) -> Lanes:
+    """The size of the next error, going by the column, the earlier rows and the banks' discord."""
+    averages = load(senses.averages, 0, LANES)
+    usual = recent = np.float32(0)
+    if len(senses.column_sizes) > 0:
+        usual = get(senses.column_sizes, column)
+        recent = total(load(senses.recent_sizes, column, LANES)) / np.float32(LANES)
+    level = lane(averages, SLOWER) + senses.least_scale
+    like_above = _size(above) * level / (lane(averages, ABOVE) + senses.least_scale)
+    like_column = usual * level / (lane(averages, COLUMN) + senses.least_scale)
+    expected = usual, recent, like_column, like_above
+    seen = _size(above), _size(second), _size(third), total(absolute(made.others))
+    return singles(expected + seen)
+
+
+@inline
 def feed(
     inputs: Singles,
     senses: Senses,
@@ -117,58 +160,43 @@ def feed(
 ) -> None:
     """Offsets in units of the base scale, and sizes as logarithms in those units."""
     (at, column), guess, unit = place, made.filtered, np.float32(1.0 / base)
-    averages, own = load(senses.averages, 0, LANES), load(senses.errors, at - LANES, LANES)
-    above, second, third = (
-        _errors_around(senses, at, 0),
-        _errors_around(senses, at, 1),
-        _errors_around(senses, at, 2),
-    )
+    column_mean, row_mean = means(senses, column)
+    value_above = get(past, at + min(get(senses.neighbours, 0), -2))
+    store(inputs, 0, _softened(_other_guesses(made, row_mean, value_above) * unit))
 
-    banks = made.others + (made.first - guess)
-    nudges = guess - made.blend, means(senses, column)[1] - guess
-    values = made.latest - guess, get(past, at + min(get(senses.neighbours, 0), -2)) - guess
-    guesses = (lane(banks, 0), lane(banks, 1), lane(banks, 2), lane(banks, 3)) + nudges + values  # noqa: RUF005
-    store(inputs, 0, _softened(singles(guesses) * unit))
-
-    behind = lane(own, LANES - 1), lane(own, LANES - 2), lane(own, LANES - 3)
-    beside = lane(above, _BEFORE - 1), lane(above, _BEFORE), lane(above, _BEFORE + 1)
-    errors = singles(behind + beside + (lane(second, _BEFORE), lane(third, _BEFORE))) * unit
+    own, above = load(senses.errors, at - LANES, LANES), _errors_around(senses, at, 0)
+    second, third = _errors_around(senses, at, 1), _errors_around(senses, at, 2)
+    errors = _nearest_errors(own, above, second, third) * unit
     store(inputs, LANES, _softened(errors))
     store(inputs, 2 * LANES, _logged(absolute(errors) + 0.125))
-
-    usual = recent = np.float32(0)
-    if len(senses.column_sizes) > 0:
-        usual = get(senses.column_sizes, column)
-        recent = total(load(senses.recent_sizes, column, LANES)) / np.float32(LANES)
-    level = lane(averages, SLOWER) + senses.least_scale
-    like_above = _size(above) * level / (lane(averages, ABOVE) + senses.least_scale)
-    like_column = usual * level / (lane(averages, COLUMN) + senses.least_scale)
-    disagreement = total(absolute(made.others))
-    sizes = (
-        usual,
-        recent,
-        like_column,
-        like_above,
-        _size(above),
-        _size(second),
-        _size(third),
-        disagreement,
-    )
-    store(inputs, 3 * LANES, _logged(singles(sizes) * unit))
-    store(inputs, 4 * LANES, _logged(averages * unit))
+    sizes = _expected_sizes(senses, made, column, above, second, third)
+    store(inputs, 3 * LANES, _logged(sizes * unit))
+    store(inputs, 4 * LANES, _logged(load(senses.averages, 0, LANES) * unit))
 
     # Where the value lies, for noise that depends on brightness, and for counts.
-    column_mean, row_mean = means(senses, column)
     height, extent = guess - regression.lowest, regression.highest - regression.lowest + 1.0
     wandering = total(absolute(narrowed(load(past, at - LANES, LANES) - guess))) / LANES
-    relative = (
+    standing = (
         height * unit,
         (regression.highest - guess) * unit,
         wandering * unit,
         abs(row_mean - guess) * unit,
+        min(base, 8.0),
+        8 * height / extent,
+        (column_mean - regression.lowest) * unit,
+        4.0,  # a constant input, as a bias
     )
-    standing = min(base, 8.0), 8 * height / extent, (column_mean - regression.lowest) * unit
-    store(inputs, 5 * LANES, _logged(singles(relative + standing + (4.0,))))
+    store(inputs, 5 * LANES, _logged(singles(standing)))
+
+
+@inline
+def _note_column(senses: Senses, row: int, column: int, number: float, size: float) -> None:
+    rate = 1.0 / min(row + 1, 1 << senses.column_memory)
+    mean, usual = get(senses.column_means, column), get(senses.column_sizes, column)
+    put(senses.column_means, column, mean + rate * (number + _KEEP_NORMAL - mean))
+    put(senses.column_sizes, column, usual + rate * (size - usual))
+    recent, rate = get(senses.recent_sizes, column + _BEFORE), max(rate, _NEAR_COLUMN_RATE)
+    put(senses.recent_sizes, column + _BEFORE, recent + rate * (size - recent))
 
 
 @inline
@@ -180,33 +208,10 @@ def note_error(
     put(senses.row_mean, 0, mean + max(_ROW_RATE, 1 / (clock + 1)) * (number + _KEEP_NORMAL - mean))
     usual = np.float32(0)
     if len(senses.column_sizes) > 0:
-        rate, usual = (
-            1.0 / min(row + 1, 1 << senses.column_memory),
-            get(senses.column_sizes, column),
-        )
-        column_mean, recent = (
-            get(senses.column_means, column),
-            get(senses.recent_sizes, column + _BEFORE),
-        )
-        put(senses.column_means, column, column_mean + rate * (number + _KEEP_NORMAL - column_mean))
-        put(senses.column_sizes, column, usual + rate * (size - usual))
-        put(
-            senses.recent_sizes,
-            column + _BEFORE,
-            recent + max(rate, _NEAR_COLUMN_RATE) * (size - recent),
-        )
-    latest = singles(
-        (
-            size,
-            size,
-            size,
-            size,
-            size,
-            abs(number - mean),
-            _size(_errors_around(senses, at, 0)),
-            usual,
-        )
-    )
+        usual = get(senses.column_sizes, column)
+        _note_column(senses, row, column, number, size)
+    above = _size(_errors_around(senses, at, 0))
+    latest = singles((size, size, size, size, size, abs(number - mean), above, usual))
     averages = load(senses.averages, 0, LANES)
     rates = at_least(load(_RATES, 0, LANES), np.float32(1) / np.float32(clock + 2))
     store(senses.averages, 0, averages + (latest + _KEEP_NORMAL - averages) * rates)

@@ -52,6 +52,7 @@ class Preset(IntEnum):
     COUNTS = 3
 
 
+_LIGHT_BANKS = (BankPlan(ALL_TAPS, SINGLE, memory=6, period=2, ridge=4), OFF, OFF, OFF)
 _SERIES_BANKS = (
     BankPlan(ALL_TAPS, SINGLE, memory=9, period=3, ridge=3),
     BankPlan(47, SINGLE, memory=5, period=0, ridge=6),
@@ -66,11 +67,13 @@ _PICTURE_BANKS = (
 )
 PRESETS = {
     Preset.LIGHT: Settings(
-        8, 18, 400, 0, banks=(BankPlan(ALL_TAPS, SINGLE, 6, 2, 4), OFF, OFF, OFF)
+        contexts=8, table_bits=18, mixer_rate=400, network_rate=0, banks=_LIGHT_BANKS
     ),
-    Preset.SERIES: Settings(0, banks=_SERIES_BANKS),
-    Preset.PICTURE: Settings(0, banks=_PICTURE_BANKS),
-    Preset.COUNTS: Settings(16, 20, network_rate=7, banks=(_PICTURE_BANKS[0], OFF, OFF, OFF)),
+    Preset.SERIES: Settings(contexts=0, banks=_SERIES_BANKS),
+    Preset.PICTURE: Settings(contexts=0, banks=_PICTURE_BANKS),
+    Preset.COUNTS: Settings(
+        table_bits=20, network_rate=7, banks=(_PICTURE_BANKS[0], OFF, OFF, OFF)
+    ),
 }
 
 
@@ -88,16 +91,15 @@ def write_settings(out: FieldWriter, settings: Settings) -> None:
 
 def read_settings(fields: FieldReader) -> Settings:
     limits = _LIMITS.flat()
-    count, preset = divmod(
-        fields.uint((len(limits) + 1) * len(Preset) - 1, "a preset"), len(Preset)
-    )
+    most = (len(limits) + 1) * len(Preset) - 1
+    count, preset = divmod(fields.uint(most, "a preset"), len(Preset))
     numbers = PRESETS[Preset(preset)].flat()
     for _ in range(count):
         index = fields.uint(len(limits) - 1, "a setting's id")
         numbers[index] = fields.uint(limits[index], "a setting")
     first, each = len(Settings._fields) - 1, len(BankPlan._fields)
     banks = tuple(BankPlan(*numbers[at : at + each]) for at in range(first, len(numbers), each))
-    settings = Settings(*numbers[:first])._replace(banks=banks)  # type: ignore[arg-type]
+    settings = Settings._make([*numbers[:first], banks])
     require(not 0 < settings.long_filter < _LEAST_FILTER, "a filter is too short")
     require(settings.contexts in (0, 8, 16), "a count of contexts is out of range")
     return settings
