@@ -51,7 +51,8 @@ def _routes(layout: Layout, named: bool, names: list[str] | None = None) -> _Rou
     series = layout.series
     numbers = _numbers(layout) if named else []
     full = [index for index in numbers if series[index].gate is None]
-    groups = [full] * bool(full) + [[index] for index in numbers if series[index].gate is not None]
+    groups = [full] if full else []
+    groups += [[index] for index in numbers if series[index].gate is not None]
     modelled = sorted(set(range(len(series))).difference(numbers))
     places: dict[int | None, int] = {index: place for place, index in enumerate(modelled)}
     columns = [
@@ -78,10 +79,8 @@ def _encode_group(table: Table, group: list[int], request: CodeRequest) -> tuple
         for index in group if len(group) > 1 else ():
             _encode_group(table, [index], request)  # to blame the column by its name
         column = table.layout.series[group[0]].column
-        name, scale = (
-            column_names(table.layout, table.text)[column],
-            table.layout.columns[column].scale,
-        )
+        name = column_names(table.layout, table.text)[column]
+        scale = table.layout.columns[column].scale
         units = f", counted in units of 1e-{scale.digits}" if scale and scale.digits else ""
         raise InputError(f"in {name!r}{units}: {error}") from error
 

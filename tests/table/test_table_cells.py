@@ -99,8 +99,7 @@ def test_long_floats_become_the_doubles_that_were_printed(template):
 
 def test_short_decimals_with_rounding_errors_stay_numbers():
     numbers = [n * 0.1 for n in range(ROWS)]
-    _, series, text = split_column(map_repr := [repr(x) for x in numbers])
-    assert "0.30000000000000004" in map_repr
+    _, series, text = split_column([repr(x) for x in numbers])  # 0.30000000000000004 is among them
     assert ([values.tolist() for values in series], text) == ([numbers], b"")
 
 

@@ -24,7 +24,8 @@ from squashcomp.pipeline.tables import decode_table, describe_table, encode_tabl
 HEADER = ["time", "site", "temperature", "pressure", "count"]
 
 
-def size(text, request=None):
+def checked_size(text, request=None):
+    """The payload's length, once it has been restored and accounted for."""
     payload = encode_table(text, "default", request)
     assert decode_table(payload, len(text)) == text
     assert sum(part.size for part in describe_table(payload)) == len(payload)
@@ -88,14 +89,14 @@ VARIATIONS = {
 
 @functools.cache
 def clean_size():
-    return size(CLEAN)
+    return checked_size(CLEAN)
 
 
 @pytest.mark.parametrize("name", VARIATIONS)
 def test_uniform_variations_cost_almost_nothing(name):
     text = VARIATIONS[name]
     assert looks_like_table(text)
-    assert size(text) <= 1.05 * clean_size() + 100
+    assert checked_size(text) <= 1.05 * clean_size() + 100
 
 
 def test_a_table_beats_lzma():
@@ -121,14 +122,16 @@ def test_a_table_beats_lzma():
 )
 def test_an_irregular_row_adds_about_its_own_text(line):
     lines = CLEAN.splitlines(keepends=True)
-    assert size(b"".join([*lines[:200], line, *lines[200:]])) <= clean_size() + len(line) + 60
+    assert (
+        checked_size(b"".join([*lines[:200], line, *lines[200:]])) <= clean_size() + len(line) + 60
+    )
 
 
 def test_mixed_line_ends_cost_about_a_bit_each():
     ends = np.random.default_rng(6).choice([b"\n", b"\r\n"], 401)
     text = b"".join(line + end for line, end in zip(CLEAN.splitlines(), ends, strict=True))
     assert split_table(text).layout.rows == 400
-    assert size(text) <= clean_size() + 400 // 8 + 100
+    assert checked_size(text) <= clean_size() + 400 // 8 + 100
 
 
 def test_a_block_from_the_middle_keeps_its_first_row():
@@ -151,7 +154,7 @@ def test_log_lines_keep_their_messages_whole():
     assert looks_like_table(text)
     table = split_table(text)
     assert (table.layout.rows, len(table.layout.columns)) == (900, 4)
-    assert size(text) < 250
+    assert checked_size(text) < 250
 
 
 @pytest.mark.parametrize("separator", ["\n", "\r\n", ",", ", ", " "])
@@ -160,7 +163,7 @@ def test_a_list_of_numbers_is_one_column(separator):
     text = separator.join(map(str, values)).encode()
     assert looks_like_table(text)
     assert [column.tolist() for column in table_numbers(text).values()] == [values]
-    size(text)
+    checked_size(text)
 
 
 def test_one_column_with_a_decimal_comma_is_told_from_two_columns():
@@ -193,7 +196,7 @@ def test_less_usual_tables_yield_their_numbers(line, preamble, columns):
 def test_columns_with_the_same_gaps_share_their_codes():
     rows = [[n, *(f"{n * k}.5" if n % 7 != 3 else "" for k in (2, 3, 4))] for n in range(300)]
     assert len(split_table(write(rows)).series) == 5
-    size(write(rows), code_request("bayes", {}))
+    checked_size(write(rows), code_request("bayes", {}))
 
 
 def test_a_heading_that_is_a_number_does_not_decide_the_spelling():
@@ -219,7 +222,7 @@ def test_numbers_come_by_name_as_exact_integers():
 @pytest.mark.parametrize("model", CODES)
 def test_named_codes_take_the_numeric_columns(model):
     request = code_request(model, {})
-    size(CLEAN, request)
+    checked_size(CLEAN, request)
     parts = describe_table(encode_table(CLEAN, "default", request))
     coded = {part.column for part in parts if part.model.startswith(model)}
     assert coded == {"temperature, count", "pressure"}
@@ -227,7 +230,7 @@ def test_named_codes_take_the_numeric_columns(model):
 
 def test_a_named_code_on_a_list_of_counts_reaches_their_entropy():
     counts = np.random.default_rng(10).poisson(3, (4000, 1))
-    bits = 8 * size(write(counts), code_request("bayes", {"family": "poisson"}))
+    bits = 8 * checked_size(write(counts), code_request("bayes", {"family": "poisson"}))
     assert bits / len(counts) == pytest.approx(2.79, abs=0.1)
 
 
@@ -259,11 +262,11 @@ def test_a_named_code_needs_numbers_in_the_file_not_in_each_block(monkeypatch):
     [b"", b"\n", b"\r", b",", b'"', b" ", b"1", b"\0", b"1\n\n", b" \n \n", b'"\n"', b"\n1", b"-"],
 )
 def test_degenerate_texts(text):
-    assert size(text) <= len(text) + 16
+    assert checked_size(text) <= len(text) + 16
 
 
 def test_noise_barely_grows():
-    assert size(np.random.default_rng(11).bytes(50000)) <= 50000 * 1.001 + 64
+    assert checked_size(np.random.default_rng(11).bytes(50000)) <= 50000 * 1.001 + 64
 
 
 CELLS = st.one_of(
@@ -296,7 +299,7 @@ def tables(draw):
 @given(tables() | st.binary(), st.booleans())
 def test_any_text_prints_back(text, integers):
     assert join_table(split_table(text, integers=integers), len(text)) == text
-    size(text)
+    checked_size(text)
 
 
 @pytest.mark.parametrize(

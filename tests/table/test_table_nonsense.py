@@ -4,6 +4,7 @@ Run these with NUMBA_BOUNDSCHECK=1 after changing a printer.
 """
 
 import contextlib
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -47,11 +48,9 @@ def test_every_changed_byte_of_a_layout_is_refused_or_harmless():
             fields = FieldReader(stored[:at] + bytes([byte]) + stored[at + 1 :])
             try:
                 layout = read_layout(fields, len(TEXT))
+                arrays = zip(itertools.cycle(table.series), layout.series)
                 series = [
-                    np.resize(table.series[index % len(table.series)], layout.rows).astype(
-                        kind.dtype
-                    )
-                    for index, kind in enumerate(layout.series)
+                    np.resize(array, layout.rows).astype(kind.dtype) for array, kind in arrays
                 ]
                 text = join_table(Table(layout, bytes(fields.rest()), series), len(TEXT))
                 assert len(text) == len(TEXT)

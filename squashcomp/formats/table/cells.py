@@ -17,6 +17,9 @@ Mask = NDArray[np.bool_]
 TERMINATOR = 0  # ends each cell in the leftovers; a row that holds this byte is never split
 PRINT_SLACK = 4096  # more than any form can print for one value
 
+_ZERO, _NINE = b"09"
+_HASH_FACTOR, _HASH_SHIFT = 0x2545F4914F6CDD1D, 36
+
 # numba compiles a helper again for each width of integer, and for each literal, that it is given.
 widen = cast(Callable[[int], int], np.int64)
 
@@ -42,7 +45,7 @@ def copy_bytes(source: Bytes, start: int, end: int, target: Bytes, at: int) -> i
 
 @inline
 def is_digit(byte: int) -> bool:
-    return 48 <= byte <= 57
+    return _ZERO <= byte <= _NINE
 
 
 @kernel
@@ -54,8 +57,8 @@ def _intern(
         start, end = spans[row, 0], spans[row, 1]
         code = 0
         for index in range(start, end):
-            code = (code + text[index]) * 0x2545F4914F6CDD1D
-        slot = (code >> 36) & (len(slots) - 1)
+            code = (code + text[index]) * _HASH_FACTOR
+        slot = (code >> _HASH_SHIFT) & (len(slots) - 1)
         while slots[slot]:
             known = slots[slot] - 1
             if _same(text, distinct[known, 0], distinct[known, 1], text, start, end - start):
@@ -109,22 +112,25 @@ class Cells:
     def take(self, indices: NDArray[Any]) -> "Cells":
         return Cells(self.text, self.spans.take(indices, axis=0))
 
+    def sample(self, most: int) -> "Cells":
+        return self if len(self.spans) <= most else self.take(spread(len(self.spans), most))
+
     def intern(self) -> tuple["Cells", Spans, Integers]:
         """The distinct cells in order of appearance, each cell's index in them, their counts."""
-        slots = np.zeros(2 << len(self).bit_length(), np.int32)
-        ids, counts = np.empty(len(self), np.int32), np.empty(len(self), np.int64)
-        distinct = np.empty_like(self.spans)
+        rows = len(self.spans)
+        slots, distinct = np.zeros(2 << rows.bit_length(), np.int32), np.empty((rows, 2), np.int32)
+        ids, counts = np.empty(rows, np.int32), np.empty(rows, np.int64)
         found = _intern(self.text, self.spans, slots, ids, distinct, counts)
         return Cells(self.text, distinct[:found].copy()), ids, counts[:found].copy()
 
     def equal(self, other: "Cells") -> Mask:
-        equal = np.empty(len(self), np.bool_)
+        equal = np.empty(len(self.spans), np.bool_)
         _compare(self.text, self.spans, other.text, other.spans, equal)
         return equal
 
     def gather(self, *, terminated: bool = True) -> bytes:
         """All the cells, one after another."""
-        out = np.empty(int(self.lengths.sum()) + terminated * len(self), np.uint8)
+        out = np.empty(int(self.lengths.sum()) + terminated * len(self.spans), np.uint8)
         _gather(self.text, self.spans, terminated, out)
         return out.tobytes()
 
@@ -138,6 +144,11 @@ class Pool:
     def __init__(self, room: int) -> None:
         self.text = np.empty(room + PRINT_SLACK, np.uint8)
         self.used = 0
+
+
+def indices_of(array: NDArray[Any]) -> Integers:
+    """`np.flatnonzero` for one dimension, without its several layers of Python."""
+    return array.nonzero()[0]
 
 
 def spread(count: int, most: int) -> Integers:

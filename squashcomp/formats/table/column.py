@@ -1,13 +1,13 @@
 """One column's cells ⇄ its layout, its series and its leftover text."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.errors import require
-from squashcomp.formats.table.cells import Cells, Integers, Mask, Pool, Spans
+from squashcomp.formats.table.cells import Cells, Integers, Mask, Pool, Spans, indices_of
 from squashcomp.formats.table.fitting import Fit, fit_cells, print_values
 from squashcomp.formats.table.layout import FREE, ColumnLayout
 
@@ -15,7 +15,11 @@ from squashcomp.formats.table.layout import FREE, ColumnLayout
 _MAX_RANKED_WORDS = 16
 RARE = 50  # what fewer than one row in so many has is an exception rather than a kind
 
-Stored = tuple[ColumnLayout, bytes, list[NDArray[Any]]]
+
+class Stored(NamedTuple):
+    layout: ColumnLayout
+    text: bytes  # its words and free cells
+    series: list[NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,9 @@ class ParsedColumn:
     def usual(self) -> Mask:
         """Which distinct cells have a form or a text that is common in the column."""
         counts = self.counts
-        if self.fit is not None:
+        if self.fit is not None and not self.fit.codes.any():  # one form prints them all
+            counts = np.full(len(counts), len(self.ids))
+        elif self.fit is not None:
             by_form = np.bincount(self.fit.codes + 1, self.counts)
             counts = np.where(self.fit.codes < 0, counts, by_form[self.fit.codes + 1])
         return counts > max(1, len(self.ids) // RARE)
@@ -73,11 +79,11 @@ def _store_codes(
 
 def _word_order(column: ParsedColumn, ids: Spans, counts: Integers) -> Integers:
     """The cells that go in a dictionary, in the order that should make their codes cheapest."""
-    seen = np.flatnonzero(counts)
+    seen = indices_of(counts)
     if column.fit is not None:
         fitted = column.fit.codes[seen] >= 0
         return seen[np.lexsort((np.where(fitted, column.fit.values[seen], 0), fitted))]
-    words = np.flatnonzero(counts > 1)
+    words = indices_of(counts > 1)
     if len(ids) > 1 and 2 * counts[words].sum() < len(ids):
         return words[:0]
     # Grouped or cycling words step through the order of their appearance.
@@ -90,35 +96,35 @@ def _word_order(column: ParsedColumn, ids: Spans, counts: Integers) -> Integers:
 def _store_words(column: ParsedColumn, ids: Spans, counts: Integers) -> Stored:
     words = _word_order(column, ids, counts)
     if not len(words):
-        return ColumnLayout(), _leftovers(column, words, ids), []
+        return Stored(ColumnLayout(), _leftovers(column, words, ids), [])
     if len(words) == 1 and counts[words[0]] == len(ids):
-        return ColumnLayout(words=1), _leftovers(column, words, ids[:0]), []
+        return Stored(ColumnLayout(words=1), _leftovers(column, words, ids[:0]), [])
     layout, text, codes = _store_codes(column, ids, np.full(len(counts), FREE), words)
-    return layout, text, [FREE - codes]  # counting up from zero suits the models
+    return Stored(layout, text, [FREE - codes])  # counting up from zero suits the models
 
 
-def store_column(column: ParsedColumn, rows: Integers, *, keep_numbers: bool) -> Stored:
-    """Lay out the given rows. With `keep_numbers`, no column of numbers becomes a dictionary."""
-    ids = column.ids.take(rows)
-    counts = np.bincount(ids, minlength=len(column.counts))
+def store_column(column: ParsedColumn, data: Mask, *, keep_numbers: bool) -> Stored:
+    """Lay out the rows of data. With `keep_numbers`, no column of numbers becomes a dictionary."""
+    ids = column.ids[data]
+    counts = column.counts - np.bincount(column.ids[~data], minlength=len(column.counts))
     fit = column.fit
     if fit is None:
         return _store_words(column, ids, counts)
-    used = np.flatnonzero(np.bincount(fit.codes[counts > 0] + 1)) - 1
+    used = indices_of(np.bincount(fit.codes[counts > 0] + 1)) - 1
     coded = len(used) > 1
     few = np.count_nonzero(counts) <= (_MAX_RANKED_WORDS if coded else 1)
     if used[-1] < 0 or (few and not keep_numbers):
         return _store_words(column, ids, counts)
     forms = used[used >= 0]
-    spellings = tuple(fit.forms[form] for form in forms)
+    spellings = tuple(fit.forms[form] for form in forms.tolist())
     if not coded:
-        return ColumnLayout(fit.scale, spellings), b"", [fit.values.take(ids)]
-    words = np.flatnonzero((fit.codes < 0) & (counts > 1))
+        return Stored(ColumnLayout(fit.scale, spellings), b"", [fit.values.take(ids)])
+    words = indices_of((fit.codes < 0) & (counts > 1))
     words = words[np.argsort(-counts[words], kind="stable")]
     codes = np.where(fit.codes < 0, FREE, forms.searchsorted(fit.codes))
     layout, text, by_row = _store_codes(column, ids, codes, words)
     values = np.where(fit.codes < 0, 0, fit.values).take(ids)
-    return layout._replace(scale=fit.scale, forms=spellings), text, [by_row, values]
+    return Stored(layout._replace(scale=fit.scale, forms=spellings), text, [by_row, values])
 
 
 def print_column(
@@ -137,7 +143,7 @@ def print_column(
     codes = series[0] if layout.scale is not None else FREE - series[0]
     known = layout.first_word - layout.words < codes.min() and codes.max() < len(layout.forms)
     require(known, "a cell's code is out of range")
-    free = np.flatnonzero((codes == FREE) & layout.has_free)
+    free = indices_of((codes == FREE) & layout.has_free)
     taken = layout.words + len(free)
     require(taken <= len(items), "a table lacks some of its text")
     if layout.words:
@@ -145,6 +151,6 @@ def print_column(
     spans[free] = items[layout.words : taken]
     if layout.scale is not None:
         for code, form in enumerate(layout.forms):
-            rows = np.flatnonzero(codes == code)
+            rows = indices_of(codes == code)
             spans[rows] = print_values(series[1][rows], layout.scale, form, pool)
     return taken

@@ -35,6 +35,8 @@ POWERS = 10 ** np.arange(MAX_DIGITS + 1, dtype=np.uint64)
 
 _TEN = np.uint64(10)
 _ZERO, _MINUS, _PLUS, _COMMA, _QUOTE, _OPEN, _CLOSE = b'0-+,"()'
+_A, _D, _E, _Z = b"adez"
+_LOWER_CASE = 32
 _SIGN_MIDDLE, _SIGN_END = MINUS_SIGN[1:]
 
 # A form reaches the printer as its numbers, then the bounds of its strings.
@@ -61,7 +63,7 @@ class Decimals(NamedTuple):
 
 @inline
 def _is_letter(byte: int) -> bool:
-    return 97 <= byte | 32 <= 122
+    return _A <= byte | _LOWER_CASE <= _Z
 
 
 @inline
@@ -84,7 +86,7 @@ def _after_group_mark(text: Bytes, start: int, end: int, point: int) -> int:
 
 @inline
 def _read_exponent(text: Bytes, at: int, end: int) -> int:
-    if at + 1 >= end or not 100 <= text[at] | 32 <= 101:  # d or e
+    if at + 1 >= end or not _D <= text[at] | _LOWER_CASE <= _E:
         return 0
     first = at + 1 + (text[at + 1] == _MINUS or text[at + 1] == _PLUS)
     last = _digits_end(text, first, end)
@@ -92,6 +94,19 @@ def _read_exponent(text: Bytes, at: int, end: int) -> int:
     for index in range(first, last if last - first <= 3 else first):
         exponent = 10 * exponent + text[index] - _ZERO
     return -exponent if text[at + 1] == _MINUS else exponent
+
+
+@inline
+def _read_prefix(text: Bytes, start: int, end: int) -> tuple[int, bool, bool]:
+    """Where the first digit is, and whether a minus sign and a bracket come before it."""
+    at, minus, bracket = start, False, False
+    while at < end and not is_digit(text[at]):
+        before = text[at - 1] if at > start else 0
+        minus |= (text[at] == _MINUS) & (not _is_letter(before))
+        minus |= (text[at] == _SIGN_END) & (before == _SIGN_MIDDLE)
+        bracket |= text[at] == _OPEN
+        at += 1
+    return at, minus, bracket
 
 
 @kernel
@@ -107,13 +122,7 @@ def _read(
 ) -> None:
     for row in range(len(spans)):
         start, end = spans[row, 0] + skip, spans[row, 1]
-        at, minus, bracket = start, False, False
-        while at < end and not is_digit(text[at]):
-            before = text[at - 1] if at > start else 0
-            minus |= (text[at] == _MINUS) & (not _is_letter(before))
-            minus |= (text[at] == _SIGN_END) & (before == _SIGN_MIDDLE)
-            bracket |= text[at] == _OPEN
-            at += 1
+        at, minus, bracket = _read_prefix(text, start, end)
         found = at < end
         in_fraction = found and at > start and text[at - 1] == point
         value = np.uint64(0)
@@ -168,6 +177,30 @@ def print_integer(value: int, width: int, out: Bytes, at: int) -> int:
     return at + size
 
 
+@inline
+def _trimmed(digits: np.uint64, exponent: int) -> tuple[np.uint64, int, int]:
+    """The same number without trailing zeros, and how many digits that leaves."""
+    while exponent < MAX_EXPONENT and digits and not digits % _TEN:
+        digits //= _TEN
+        exponent += 1
+    count = 0
+    while count <= MAX_DIGITS and digits >= POWERS[count]:
+        count += 1
+    return digits, exponent, count
+
+
+@inline
+def _print_string(form: Integers, strings: Bytes, field: int, out: Bytes, at: int) -> int:
+    return copy_bytes(strings, form[field], form[field + 1], out, at)
+
+
+@inline
+def _print_exponent(form: Integers, power: int, out: Bytes, at: int) -> int:
+    out[at], out[at + 1] = form[_EXPONENT_MARK], _MINUS if power < 0 else _PLUS
+    at += 2 if power < 0 or form[_EXPONENT_PLUS] else 1
+    return print_integer(abs(power), form[_EXPONENT_DIGITS], out, at)
+
+
 @kernel
 def _print(
     form: Integers,
@@ -185,12 +218,7 @@ def _print(
         digits, exponent = all_digits[row], exponents[row] if all_digits[row] else 0
         if at + PRINT_SLACK > len(out) or not -MAX_EXPONENT <= exponent <= MAX_EXPONENT:
             continue
-        while exponent < MAX_EXPONENT and digits and not digits % _TEN:
-            digits //= _TEN
-            exponent += 1
-        count = 0
-        while count <= MAX_DIGITS and digits >= POWERS[count]:
-            count += 1
+        digits, exponent, count = _trimmed(digits, exponent)
 
         power = exponent + count - 1 if count else 0
         scientific = notation != PLAIN
@@ -208,13 +236,13 @@ def _print(
         quoted = form[_QUOTED] != 0 and (has_comma or (marks > 0 and form[_POINT] != _COMMA))
         out[at] = _QUOTE
         sign = _NEGATIVE if negative[row] else _POSITIVE
-        at = copy_bytes(strings, form[sign], form[sign + 1], out, at + quoted)
+        at = _print_string(form, strings, sign, out, at + quoted)
         at += whole + marks * group + decimals + (decimals > 0)
         back = at
         for place in range(-decimals, whole):
             if marks and place > 0 and place % 3 == 0:
                 back -= group
-                copy_bytes(strings, form[_GROUP], form[_GROUP + 1], out, back)
+                _print_string(form, strings, _GROUP, out, back)
             back -= 1
             out[back] = _ZERO
             if place >= exponent:
@@ -224,12 +252,10 @@ def _print(
                 back -= 1
                 out[back] = form[_POINT]
         if scientific:
-            out[at], out[at + 1] = form[_EXPONENT_MARK], _MINUS if power < 0 else _PLUS
-            at += 2 if power < 0 or form[_EXPONENT_PLUS] else 1
-            at = print_integer(abs(power), form[_EXPONENT_DIGITS], out, at)
+            at = _print_exponent(form, power, out, at)
         if negative[row]:
-            at = copy_bytes(strings, form[_CLOSING], form[_CLOSING + 1], out, at)
-        at = copy_bytes(strings, form[_SUFFIX], form[_SUFFIX + 1], out, at)
+            at = _print_string(form, strings, _CLOSING, out, at)
+        at = _print_string(form, strings, _SUFFIX, out, at)
         out[at] = _QUOTE
         at += quoted
         spans[row, 1] = at

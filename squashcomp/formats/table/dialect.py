@@ -1,16 +1,19 @@
 """Telling a table from other text, and finding its separator, from a few of its lines."""
 
+import bisect
 import itertools
 import re
 from collections import Counter
+from collections.abc import Callable
 
 from squashcomp.formats.table.time_forms import DIGITS_AS_NINES, MAX_TIME_BYTES, forms_of_shape
 
 SPACE = ord(" ")  # as a separator, it stands for any run of spaces
 NO_SEPARATOR = ord("\n")  # one cell a line
 
+_MARKS = b"\t;|,"  # the separators that are seldom there for another reason
 # In order of preference: a comma or a space is often part of a cell, and the others seldom are.
-SEPARATORS = (*b"\t;|,", NO_SEPARATOR, SPACE, ord(":"))
+SEPARATORS = (*_MARKS, NO_SEPARATOR, SPACE, ord(":"))
 
 _WINDOWS = 4
 _WINDOW_BYTES = 1 << 16
@@ -18,6 +21,10 @@ _WINDOW_LINES = 24
 _SAMPLE_BYTES = 1 << 15
 _SCORED_CELLS = 64  # of each line
 _LOG_CELLS = 5
+_MOST = 0.8  # a share of the lines
+_MIN_LINES = 4  # for regularity to mean anything
+
+Shapes = Counter[bytes]  # lines with their digits written as 9, which makes most of them alike
 
 _QUOTED = re.compile(rb'(?<![^\s,;|])"(?:[^"]|"")*+"(?![^\s,;|])')
 _QUOTED_VALUE = re.compile(rb'(?<![^\s,;|])"[-+$]?\d[-+\d.,:/ TZeE%]*+"(?![^\s,;|])')
@@ -30,36 +37,42 @@ _COMMA_PAIR = re.compile(
     rb"(?:,(\d{1,18})(?:(?<=,\d{3})(?:,\d{3})*(?:\.\d+)?)?|\.\d+)?"
     rb" ?[^\w\s,;|]{0,4}"
 )
+_CONTENT = re.compile(rb"\s*[^\s#]")
 _CONTROL = bytes(set(range(32)) - set(b"\t\n\r\f\x1a\x1b"))
 
 
 def _window_lines(text: bytes, start: int) -> list[bytes]:
-    """The lines in a window, less comments. A quoted cell is reduced to a digit or to nothing."""
+    """The whole lines in a window. A quoted cell is reduced to a digit or to nothing."""
     window = text[start : start + _WINDOW_BYTES]
     if b'"' in window:
         window = _QUOTED.sub(b'""', _QUOTED_VALUE.sub(b"9", window))
     lines = window.splitlines()
-    whole = lines[bool(start) : -1 if start + _WINDOW_BYTES < len(text) else None]
-    return [line for line in whole or lines if line.strip()[:1] not in b"#"]
+    return lines[bool(start) : -1 if start + _WINDOW_BYTES < len(text) else None] or lines
 
 
 def _sample_lines(text: bytes) -> list[bytes]:
-    """Runs of lines from all over the text."""
+    """Runs of lines from all over the text, without blank ones and comments."""
     if len(text) > _WINDOW_BYTES:
-        parts = [_window_lines(text, len(text) * index // _WINDOWS) for index in range(_WINDOWS)]
+        parts = []
+        for index in range(_WINDOWS):
+            backwards = reversed(_window_lines(text, len(text) * index // _WINDOWS))
+            parts.append(
+                [*itertools.islice(filter(_CONTENT.match, backwards), _WINDOW_LINES)][::-1]
+            )
     else:
-        lines = _window_lines(text, 0)
+        lines = list(filter(_CONTENT.match, _window_lines(text, 0)))
         bounds = [len(lines) * index // _WINDOWS for index in range(_WINDOWS + 1)]
-        parts = [lines[start:end] for start, end in itertools.pairwise(bounds)]
+        parts = [lines[start:end][-_WINDOW_LINES:] for start, end in itertools.pairwise(bounds)]
+    # The end of the first part is more likely than its start to be past any preamble.
     sample = []
     for part in parts:
-        # The end of the first part is more likely than its start to be past any preamble.
-        room = _SAMPLE_BYTES // _WINDOWS
-        for line in part[-_WINDOW_LINES:]:
-            if room > 0:
-                sample.append(line)
-                room -= len(line)
+        offsets = list(itertools.accumulate(map(len, part), initial=0))
+        sample += part[: bisect.bisect_left(offsets, _SAMPLE_BYTES // _WINDOWS)]
     return sample
+
+
+def _shapes(lines: list[bytes]) -> Shapes:
+    return Counter(b"\n".join(lines).translate(DIGITS_AS_NINES).split(b"\n"))
 
 
 def _is_time(shape: bytes) -> bool:
@@ -76,21 +89,25 @@ def _cells(line: bytes, separator: int) -> list[bytes]:
     return line.split() if separator == SPACE else line.split(bytes([separator]))
 
 
-def _agreement(shapes: list[bytes], separator: int) -> float:
+def _agreement(shapes: Shapes, separator: int) -> float:
     """The share of lines that have the usual number of cells, if that is more than one."""
-    counts = Counter(len(_cells(shape, separator)) for shape in shapes)
+    counts: Counter[int] = Counter()
+    for shape, lines in shapes.items():
+        counts[len(_cells(shape, separator))] += lines
     if separator == ord("\t"):  # seldom anything but a separator, even in ragged lines
-        return 1 - counts[1] / len(shapes)
+        return 1 - counts[1] / shapes.total()
     usual, lines = counts.most_common(1)[0]
-    return lines / len(shapes) if usual > 1 else 0.0
+    return lines / shapes.total() if usual > 1 else 0.0
 
 
-def _cell_counts(shapes: list[bytes], separator: int) -> Counter[bytes]:
-    cells = (cell for shape in shapes for cell in _cells(shape, separator)[:_SCORED_CELLS])
+def _cell_counts(shapes: Shapes, separator: int) -> Counter[bytes]:
+    cells: list[bytes] = []
+    for shape, lines in shapes.items():
+        cells += _cells(shape, separator)[:_SCORED_CELLS] * lines
     return Counter(map(bytes.strip, cells))
 
 
-def _stranded(shapes: list[bytes], separator: int) -> float:
+def _stranded(shapes: Shapes, separator: int) -> float:
     """The share of digits that this separator leaves in cells that are no number, date or time."""
     digits = stranded = 0
     for cell, count in _cell_counts(shapes, separator).items():
@@ -103,8 +120,9 @@ def _stranded(shapes: list[bytes], separator: int) -> float:
 
 def _is_decimal_column(lines: list[bytes]) -> bool:
     """Whether lines such as `20,5` hold one number with a comma in it, rather than two."""
-    pairs = [match.groups(b"") for line in lines if (match := _COMMA_PAIR.fullmatch(line.strip()))]
-    if len(pairs) < 0.8 * len(lines):
+    matches = filter(None, map(_COMMA_PAIR.fullmatch, map(bytes.strip, lines)))
+    pairs = [match.groups(b"") for match in matches]
+    if len(pairs) < _MOST * len(lines):
         return False
     telling = sum(not tail or (len(tail) > 1 and tail.startswith(b"0")) for _, tail in pairs)
     if telling > 1 + len(pairs) // 40:
@@ -118,15 +136,19 @@ def _is_decimal_column(lines: list[bytes]) -> bool:
     return roughness(1) < 0.8 * roughness(-1)
 
 
-def _choose_separator(lines: list[bytes]) -> int:
+def _count_lines(shapes: Shapes, test: Callable[[bytes], bool]) -> int:
+    return sum(lines for shape, lines in shapes.items() if test(shape))
+
+
+def _is_common(shapes: Shapes, separator: int) -> bool:
+    having = [lines for shape, lines in shapes.items() if separator in shape]
+    return separator == NO_SEPARATOR or 2 * sum(having) >= shapes.total()
+
+
+def _choose_separator(lines: list[bytes], shapes: Shapes) -> int:
     if not lines or _is_decimal_column(lines):
         return NO_SEPARATOR
-    shapes = [line.translate(DIGITS_AS_NINES) for line in lines]
-    candidates = [
-        separator
-        for separator in SEPARATORS
-        if separator == NO_SEPARATOR or 2 * sum(separator in line for line in lines) >= len(lines)
-    ]
+    candidates = [separator for separator in SEPARATORS if _is_common(shapes, separator)]
 
     def fault(separator: int) -> float:
         ragged = 0.0 if separator == NO_SEPARATOR else 1 - _agreement(shapes, separator)
@@ -134,14 +156,15 @@ def _choose_separator(lines: list[bytes]) -> int:
 
     # A rival has to be clearly better than a mark that every line has equally often.
     first = candidates[0]
-    if first in b"\t;|," and _agreement(shapes, first) > 0.8 and _stranded(shapes, first) < 0.5:
+    if first in _MARKS and _agreement(shapes, first) > _MOST and _stranded(shapes, first) < 0.5:
         candidates = [first, SPACE] if first == ord(",") and SPACE in candidates else [first]
     return min(candidates, key=fault) if len(candidates) > 1 else candidates[0]
 
 
 def find_separator(text: bytes) -> int:
     """The byte that best divides the lines of this text into cells."""
-    return _choose_separator(_sample_lines(text))
+    lines = _sample_lines(text)
+    return _choose_separator(lines, _shapes(lines))
 
 
 def looks_like_table(head: bytes) -> bool:
@@ -152,31 +175,38 @@ def looks_like_table(head: bytes) -> bool:
     lines = _sample_lines(head)
     if not lines:
         return False
-    separator = _choose_separator(lines)
-    shapes = [line.translate(DIGITS_AS_NINES) for line in lines]
-    if separator in b"\t;|," and len(lines) >= 4 and _agreement(shapes, separator) > 0.8:
-        # Statements and lists in source code end in their one mark, which separates nothing.
-        filled = sum(sum(map(bool, _cells(shape.strip(), separator))) > 1 for shape in shapes)
-        if 2 * filled > len(shapes):
-            return True
+    shapes = _shapes(lines)
+    separator = _choose_separator(lines, shapes)
+    agreement, several = _agreement(shapes, separator), len(lines) >= _MIN_LINES
+
+    def is_divided(shape: bytes) -> bool:
+        """Statements and lists in source code end in their one mark, which separates nothing."""
+        return sum(map(bool, _cells(shape.strip(), separator))) > 1
+
+    def is_timed(shape: bytes) -> bool:
+        """The lines of a log differ in length, but each has its time near the start."""
+        return any(map(_is_time, _cells(shape, separator)[:_LOG_CELLS]))
+
+    regular = several and agreement > _MOST
+    if regular and separator in _MARKS and 2 * _count_lines(shapes, is_divided) > len(lines):
+        return True
     cells = _cell_counts(shapes, separator)
     numeric = sum(count for cell, count in cells.items() if _is_value(cell))
     if separator == NO_SEPARATOR:
         return 2 * numeric >= len(lines)
-    share, agreement = numeric / max(cells.total() - cells[b""], 1), _agreement(shapes, separator)
-    if share >= 0.9 or (share >= 0.5 and agreement > 0.5):
+    share = numeric / max(cells.total() - cells[b""], 1)
+    if share >= 0.9 or (share >= 0.5 and agreement > 0.5) or (regular and numeric >= len(lines)):
         return True
-    # The lines of a log differ in length, but each has its time near the start.
-    timed = sum(any(map(_is_time, _cells(shape, separator)[:_LOG_CELLS])) for shape in shapes)
-    regular = numeric >= len(lines) and agreement > 0.8
-    return len(lines) >= 4 and (regular or timed > 0.8 * len(lines))
+    return several and _count_lines(shapes, is_timed) > _MOST * len(lines)
 
 
 def cut_point(data: bytes) -> int:
     """Where a block that starts this data should end: after its last whole row, if it has one."""
     end = data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1
     if not end:
-        return max(data.rfind(mark) for mark in b"\t;|, ") + 1 or len(data)
+        return max(data.rfind(mark) for mark in (*_MARKS, SPACE)) + 1 or len(data)
+    if b'"' not in data:  # far quicker than counting them
+        return end
     # After an odd number of quotes the line end is inside a cell, unless a stray one misleads us.
     cut, quotes = end, data.count(b'"', 0, end)
     while quotes % 2 and cut > max(end - _WINDOW_BYTES, end // 2):

@@ -1,5 +1,6 @@
 """Finding the scale and the forms under which a column's distinct cells are numbers or times."""
 
+import functools
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.formats.table.cells import Cells, Integers, Mask, Pool, Spans, spread
+from squashcomp.formats.table.cells import Cells, Integers, Mask, Pool, Spans, indices_of, spread
 from squashcomp.formats.table.decimals import print_decimals, read_decimals
 from squashcomp.formats.table.number_forms import (
     MAX_NUMBER_BYTES,
@@ -17,7 +18,7 @@ from squashcomp.formats.table.number_forms import (
     propose_number_forms,
 )
 from squashcomp.formats.table.scales import TIME, Scale, choose_scale, from_values, to_values
-from squashcomp.formats.table.time_forms import propose_time_forms
+from squashcomp.formats.table.time_forms import propose_time_forms, reading_of
 from squashcomp.formats.table.times import (
     MONTH_STARTS,
     Moments,
@@ -42,7 +43,7 @@ _REFINEMENTS = 6
 _HEADINGS = 3
 _MAX_TIME_FORMS = 400  # tried on one column
 _FAILURES = 2  # searches that may find nothing before the rest of a column is left as text
-_DIGIT = re.compile(rb"\d")
+_SHORT_WITH_DIGIT = re.compile(rb"(?=\D*\d).{1,%d}" % MAX_NUMBER_BYTES, re.DOTALL)
 _NUMBERED_PREFIX = re.compile(rb".*\d.*(?:[_:/#-]|[A-Za-z])(?<![eE])(?<![eE]-)", re.DOTALL)
 
 
@@ -69,7 +70,7 @@ def _prints_back(cells: Cells, printer: Callable[[Pool], Spans]) -> Mask:
 
 
 def _some(indices: Integers, most: int) -> Integers:
-    return indices[spread(len(indices), most)]
+    return indices if len(indices) <= most else indices[spread(len(indices), most)]
 
 
 def _best_form(
@@ -82,7 +83,8 @@ def _best_form(
 
     def worth(matched: Mask) -> float:
         """The first cells count half, since they may be headings that read as numbers."""
-        return float(matched.sum() - matched[: pending.searchsorted(_HEADINGS)].sum() / 2)
+        headings = matched[: pending.searchsorted(_HEADINGS)]
+        return int(np.count_nonzero(matched)) - int(np.count_nonzero(headings)) / 2
 
     matched = match(form, pending)
     for _ in range(_REFINEMENTS):
@@ -92,14 +94,14 @@ def _best_form(
         sample = np.concatenate([_some(hits, _SAMPLE), _some(misses, _SAMPLE)])
         # Each sampled cell stands for its share of the hits or of the misses.
         sizes = [min(len(hits), _SAMPLE), min(len(misses), _SAMPLE)]
-        weights = np.repeat([max(len(hits) / _SAMPLE, 1.0), max(len(misses) / _SAMPLE, 1.0)], sizes)
+        weights = np.maximum([len(hits) / _SAMPLE, len(misses) / _SAMPLE], 1.0).repeat(sizes)
         weights[sample < _HEADINGS] /= 2
         best, most = form, float(weights[: sizes[0]].sum())
         for rival in dict.fromkeys(propose(_some(misses, _PROBES), form)):
             agreed = match(rival, sample)
             if (score := float(weights[agreed].sum())) > most:
                 best, most = rival, score
-                if agreed.all():
+                if agreed[sample > 0].all():  # the next round sees to the first, if it is data
                     break
         if best == form or worth(better := match(best, pending)) <= worth(matched):
             break
@@ -145,7 +147,7 @@ def _fit_numbers(cells: Cells, counts: Integers, probes: list[bytes], integers: 
     point = find_point(b"\n".join(probes))
     skip = _numbered_prefix(probes)
     numbers, readable = read_decimals(cells, point, skip)
-    pending = np.flatnonzero(readable)
+    pending = indices_of(readable)
     sample = _some(pending, _SCALE_SAMPLE)
     scale = choose_scale(numbers.take(sample), counts[sample], integers=integers)
     values = to_values(numbers, scale)
@@ -167,25 +169,29 @@ def _fit_numbers(cells: Cells, counts: Integers, probes: list[bytes], integers: 
 def _travel(cells: Cells, form: bytes) -> float:
     """How far apart cells are when read in a form. The starts of months count as closest."""
     moments = read_moments(cells, form)
-    if held_by(moments, MONTH_STARTS).mean() > 0.9:
+    if np.count_nonzero(held_by(moments, MONTH_STARTS)) > 0.9 * len(cells):
         return 0.0
     steps = np.sort(np.abs(np.diff(moments.seconds, append=0)))
     return float(steps[(len(steps) - 1) // 2])
 
 
 def _fit_times(cells: Cells) -> Fit:
-    sample = cells.take(spread(len(cells), _SAMPLE))
+    sample = cells.sample(_SAMPLE)
     travels: dict[bytes, float] = {}
+    travel = functools.cache(functools.partial(_travel, sample))
 
     # Of forms that print equally many cells the first wins, so 01/02 is read the way that moves
     # least. Earlier suggestions stay, since a cell without a fraction suggests no form with one.
     def propose(indices: Integers, _: bytes) -> Iterable[bytes]:
-        for form in (form for index in indices for form in propose_time_forms(cells[index])):
+        suggested = [form for index in indices for form in propose_time_forms(cells[index])]
+        for form in dict.fromkeys(suggested):
             if form not in travels and len(travels) < _MAX_TIME_FORMS:
-                travels[form] = _travel(sample, form)
-        return sorted(travels, key=travels.__getitem__)
+                travels[form] = travel(reading_of(form))
+        return sorted(travels, key=travels.__getitem__) if suggested else ()
 
     def match(form: bytes, indices: Integers) -> Mask:
+        if not form:  # where the search starts
+            return np.zeros(len(indices), np.bool_)
         chosen = cells.take(indices)
         moments = read_moments(chosen, form)
         return _prints_back(chosen, lambda pool: print_moments(moments, form, pool))
@@ -194,11 +200,10 @@ def _fit_times(cells: Cells) -> Fit:
     forms = _cover(codes, np.arange(len(cells)), b"", propose, match)
     moments = Moments(np.zeros(len(cells), np.int64), np.zeros(len(cells), np.int64))
     for code, form in enumerate(forms):
-        chosen = np.flatnonzero(codes == code)
-        moments.seconds[chosen], moments.nanoseconds[chosen] = read_moments(
-            cells.take(chosen), form
-        )
-    unit = choose_unit(moments.take(_some(np.flatnonzero(codes >= 0), _SCALE_SAMPLE)))
+        chosen = indices_of(codes == code)
+        found = read_moments(cells.take(chosen), form)
+        moments.seconds[chosen], moments.nanoseconds[chosen] = found
+    unit = choose_unit(moments.take(_some(indices_of(codes >= 0), _SCALE_SAMPLE)))
     values = to_counts(moments, unit)
     codes[~held_by(moments, unit)] = NO_FORM
     return Fit(Scale(TIME, unit), list(forms), codes, values)
@@ -206,19 +211,20 @@ def _fit_times(cells: Cells) -> Fit:
 
 def fit_cells(cells: Cells, counts: Integers, *, integers: bool) -> Fit | None:
     """Fit a column's distinct cells, each seen so often. None if they are mostly words."""
-    sample = cells.take(spread(len(cells), _SAMPLE)).gather().split(b"\0")
-    probes = [cell for cell in sample if len(cell) <= MAX_NUMBER_BYTES and _DIGIT.search(cell)]
+    sample = cells.sample(_SAMPLE).gather().split(b"\0")
+    probes = list(filter(_SHORT_WITH_DIGIT.fullmatch, sample))
     if not probes:
         return None
 
     def is_mostly(fit: Fit) -> bool:
         matched = fit.codes >= 0
-        # One cell may be a heading.
-        shares = matched.sum() / max(len(cells) - 1, 1), counts[matched].sum() / counts.sum()
-        return bool(max(shares) >= 0.5)
+        distinct = max(len(cells) - 1, 1)  # one may be a heading
+        if 2 * np.count_nonzero(matched) >= distinct:
+            return True
+        return bool(2 * counts[matched].sum() >= counts.sum())
 
     few = probes[:: len(probes) // 8 + 1]
-    if 2 * sum(bool(propose_time_forms(probe)) for probe in few) >= len(few):
+    if 2 * sum(map(bool, map(propose_time_forms, few))) >= len(few):
         times = _fit_times(cells)
         if np.count_nonzero(times.codes < 0) <= 2 + len(cells) // 20:
             return times if is_mostly(times) else None

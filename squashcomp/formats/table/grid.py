@@ -16,6 +16,10 @@ ENDINGS = 4  # a row's shape is its ending, plus this for each cell that it lack
 # Bits of a padding rule: what counts towards the width that the spaces fill.
 COUNTS_CELL, COUNTS_LINE = 1, 2
 
+# What `join_rows` is told of the spaces on one side of a column.
+_RULE, _WIDTH, FIXES = range(3)
+NO_FIXES = -1
+
 MAX_QUOTED_BYTES = 1 << 16  # a stray quote swallows no more than this
 
 _QUOTE, _LINE_FEED, _RETURN = b'"\n\r'
@@ -148,30 +152,31 @@ class Rows:
     def columns(self, count: int) -> Iterator[tuple[Cells, Spans | None]]:
         """Each column's cells, and the number of spaces before and after them if there are any."""
         ends = self.stops - 1 - (self.endings == CRLF)
+        rows, shape = (self.firsts, self.counts, ends), (len(ends), 2)
         for column in range(count):
-            spans, spaces = np.empty((len(self), 2), np.int32), np.empty((len(self), 2), np.int32)
-            rows = self.firsts, self.counts, ends
+            spans, spaces = np.empty(shape, np.int32), np.empty(shape, np.int32)
             padded = _column(self.text, self.edges, *rows, column, spans, spaces)
             yield Cells(self.text, spans), spaces if padded else None
 
 
 def split_rows(text: bytes, separator: int) -> Rows:
     """Divide a text that is empty or ends in a line end."""
-    data = np.frombuffer(bytearray(text), np.uint8)
+    data = np.frombuffer(text, np.uint8).copy()  # unlike a bytearray's copy, this frees the GIL
     # Sized for the worst case; the pages that are never written cost nothing.
     edges, firsts = np.empty(len(data) + 1, np.int32), np.empty(len(data) + 1, np.int32)
     endings, usable = np.empty(len(data), np.uint8), np.empty(len(data), np.uint8)
     rows = _split(data, separator, edges, firsts, endings, usable)
     firsts, edges = firsts[: rows + 1], edges[: firsts[rows] + 1]
-    stops = edges[firsts[1:]]
-    return Rows(data, edges, firsts[:-1], np.diff(firsts), endings[:rows], usable[:rows], stops)
+    counts, stops = firsts[1:] - firsts[:-1], edges[firsts[1:]]
+    return Rows(data, edges, firsts[:-1], counts, endings[:rows], usable[:rows], stops)
 
 
 @inline
-def _pad(out: Bytes, at: int, rule: Integers, fixes: Spans, row: int, cell: int, line: int) -> int:
+def _pad(out: Bytes, at: int, side: Integers, fixes: Spans, row: int, cell: int, line: int) -> int:
     """Write the spaces on one side of a cell, as far as there is room."""
-    counted = (cell if rule[0] & COUNTS_CELL else 0) + (line if rule[0] & COUNTS_LINE else 0)
-    spaces = max(rule[1] - counted, 0) + (fixes[rule[2], row] if rule[2] >= 0 else 0)
+    rule, series = side[_RULE], side[FIXES]
+    counted = (cell if rule & COUNTS_CELL else 0) + (line if rule & COUNTS_LINE else 0)
+    spaces = max(side[_WIDTH] - counted, 0) + (fixes[series, row] if series != NO_FIXES else 0)
     for _ in range(min(spaces, len(out) - at)):
         out[at] = SPACE
         at += 1
@@ -192,7 +197,7 @@ def join_rows(
     """Write the text, and return its length, or -1 if it comes within two bytes of filling `out`.
 
     `spans` is columns × rows. `paddings` holds, for each column and side, a rule, a width and a row
-    of `fixes` or -1. `odd_rows` holds the row before which each goes, and its span of the pool.
+    of `fixes`. `odd_rows` holds the row before which each goes, and its span of the pool.
     """
     columns, rows = spans.shape[:2]
     room = len(out) - 2

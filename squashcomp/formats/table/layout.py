@@ -39,6 +39,10 @@ FREE = -1
 SHAPES, CODES, VALUES, SPACES_BEFORE, SPACES_AFTER = range(5)
 
 _CODED, _HAS_WORDS, _PADDED, _HAS_FREE, _FLAGS = 1, 2, 4, 8, 16
+_SURPLUSES = 3  # the last line may lack none, one or both bytes of its end
+_SCALE_BITS = 16
+_USUAL_FORM = NumberForm()
+_NO_PADDINGS = Padding(), Padding()
 _DIGITS = {
     FIXED: range(-MAX_EXPONENT, MAX_EXPONENT + 1),
     SIGNIFICANT: range(1, MAX_RANKED_DIGITS + 1),
@@ -57,7 +61,7 @@ class ColumnLayout(NamedTuple):
     coded: bool = False
     has_free: bool = False  # whether any code is FREE
     codes_from: int = 0  # how many columns back one with values has the very same codes
-    paddings: tuple[Padding, Padding] = (Padding(), Padding())
+    paddings: tuple[Padding, Padding] = _NO_PADDINGS
 
     @property
     def first_word(self) -> int:
@@ -123,8 +127,7 @@ def _write_form(out: FieldWriter, form: Form) -> None:
     if isinstance(form, bytes):
         out.blob(form)
         return
-    usual = NumberForm()
-    unusual = [index for index, value in enumerate(form) if value != usual[index]]
+    unusual = [index for index, value in enumerate(form) if value != _USUAL_FORM[index]]
     out.uint(sum(1 << index for index in unusual))
     for value in (form[index] for index in unusual):
         if isinstance(value, bytes):
@@ -140,7 +143,7 @@ def _read_string(fields: FieldReader, limit: int) -> bytes:
 def _read_form(fields: FieldReader, scale: Scale) -> Form:
     if scale.kind == TIME:
         return _read_string(fields, MAX_TIME_FORM_BYTES)
-    values: list[Any] = list(NumberForm())
+    values: list[Any] = list(_USUAL_FORM)
     unusual = fields.uint((1 << len(values)) - 1, "a form's set of fields")
     for index in range(unusual.bit_length()):
         if unusual >> index & 1 and isinstance(values[index], bytes):
@@ -153,7 +156,7 @@ def _read_form(fields: FieldReader, scale: Scale) -> Form:
 
 
 def _write_column(out: FieldWriter, column: ColumnLayout) -> None:
-    padded = column.paddings != ColumnLayout().paddings
+    padded = column.paddings != _NO_PADDINGS
     flags = _CODED * column.coded | _HAS_WORDS * bool(column.words) | _PADDED * padded
     flags |= _HAS_FREE * column.has_free
     out.uint(flags + _FLAGS * (0 if column.scale is None else column.scale.kind + 1))
@@ -177,17 +180,19 @@ def _read_padding(fields: FieldReader) -> Padding:
     return Padding(rest % RULES, rest // RULES, bool(fixed_by_row))
 
 
+def _read_scale(fields: FieldReader, kind: int) -> Scale:
+    digits = fields.sint(_SCALE_BITS, "a scale")
+    require(digits in _DIGITS[kind], "a scale is out of range")
+    return Scale(kind, digits, fields.sint(_SCALE_BITS, "a scale") if kind == SIGNIFICANT else 0)
+
+
 def _read_column(fields: FieldReader, rows: int) -> ColumnLayout:
     kind, flags = divmod(fields.uint(_FLAGS * (TIME + 2) - 1, "a column's kind"), _FLAGS)
     coded = bool(flags & _CODED)
     words = fields.uint(rows if coded else 1, "a word count") if flags & _HAS_WORDS else 0
     scale, forms, codes_from = None, [], 0
     if kind:
-        digits = fields.sint(16, "a scale")
-        require(digits in _DIGITS[kind - 1], "a scale is out of range")
-        scale = Scale(
-            kind - 1, digits, fields.sint(16, "a scale") if kind - 1 == SIGNIFICANT else 0
-        )
+        scale = _read_scale(fields, kind - 1)
         codes_from = fields.uint(MAX_COLUMNS, "a column number") if coded else 0
         count = fields.uint(MAX_FORMS, "a form count") if coded else 1
         forms = [_read_form(fields, scale) for _ in range(count)]
@@ -214,7 +219,8 @@ def write_layout(out: FieldWriter, layout: Layout) -> None:
     out.uint(layout.rows)
     out.uint(len(layout.columns))
     out.uint(layout.separator)
-    out.uint(3 * (ENDINGS if layout.shape is None else layout.shape) + layout.surplus)
+    shape = ENDINGS if layout.shape is None else layout.shape
+    out.uint(_SURPLUSES * shape + layout.surplus)
     for column in layout.columns:
         _write_column(out, column)
     out.uint(len(layout.odd_gaps))
@@ -230,14 +236,13 @@ def read_layout(fields: FieldReader, size: int) -> Layout:
     require((rows == 0) == (count == 0), "a table lacks rows or columns")
     require(rows * count <= MAX_CELLS_PER_BYTE * (size + 1), "a table has too many cells")
     separator = fields.uint(255, "a separator")
-    shape, surplus = divmod(fields.uint(3 * ENDINGS + 2, "a line end"), 3)
+    shape, surplus = divmod(fields.uint(_SURPLUSES * (ENDINGS + 1) - 1, "a line end"), _SURPLUSES)
     columns = [_read_column(fields, rows) for _ in range(count)]
     gaps = sizes = np.zeros(0, np.int64)
     if runs := fields.uint(min(rows + 1, fields.remaining), "a count of odd rows"):
         gaps, sizes = _read_planes(fields, runs), _read_planes(fields, runs)
     require(gaps.sum() <= rows and sizes.sum() <= fields.remaining, "odd rows are out of range")
-    layout = Layout(
-        rows, separator, surplus, None if shape == ENDINGS else shape, columns, gaps, sizes
-    )
+    constant_shape = None if shape == ENDINGS else shape
+    layout = Layout(rows, separator, surplus, constant_shape, columns, gaps, sizes)
     require(rows * len(layout.series) <= MAX_BLOCK_VALUES, "a table has too many values")
     return layout

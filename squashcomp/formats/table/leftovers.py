@@ -12,13 +12,12 @@ METHODS = ("stored", "deflate", "lzma")
 
 _PRESETS = {"fast": 1, "default": 6, "max": 9 | lzma.PRESET_EXTREME}
 _MAX_DEFLATE_BYTES = 1 << 16  # above this, lzma has long made up for its slower start
-_MAX_WINDOW_BYTES = 1 << 23
+_MIN_WINDOW_BYTES, _MAX_WINDOW_BYTES = 1 << 12, 1 << 23
 
 
 def _filters(size: int, **options: int) -> list[dict[str, Any]]:
-    return [
-        {"id": lzma.FILTER_LZMA2, "dict_size": min(max(size, 4096), _MAX_WINDOW_BYTES), **options}
-    ]
+    window = min(max(size, _MIN_WINDOW_BYTES), _MAX_WINDOW_BYTES)
+    return [{"id": lzma.FILTER_LZMA2, "dict_size": window, **options}]
 
 
 def write_leftovers(out: FieldWriter, data: bytes, level: str) -> None:

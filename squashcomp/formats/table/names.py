@@ -1,10 +1,24 @@
 """The names of a table's columns, for reports. They are read from its header, never stored."""
 
+from codecs import BOM_UTF8
+
 from squashcomp.formats.table.grid import split_rows
-from squashcomp.formats.table.layout import CODES, SHAPES, Layout
+from squashcomp.formats.table.layout import (
+    CODES,
+    SHAPES,
+    SPACES_AFTER,
+    SPACES_BEFORE,
+    VALUES,
+    Layout,
+)
 
 _MAX_PREAMBLE_BYTES = 1 << 18
-_ROLES = ("line ends", " (spelling)", "", " (spaces before)", " (spaces after)")
+_SUFFIXES = {
+    CODES: " (spelling)",
+    VALUES: "",
+    SPACES_BEFORE: " (spaces before)",
+    SPACES_AFTER: " (spaces after)",
+}
 
 
 def _header(layout: Layout, text: bytes) -> list[bytes]:
@@ -12,7 +26,7 @@ def _header(layout: Layout, text: bytes) -> list[bytes]:
     count = len(layout.columns)
     if not count or not len(layout.odd_gaps) or layout.odd_gaps[0]:
         return []
-    preamble = text[: layout.odd_sizes[0]][-_MAX_PREAMBLE_BYTES:].removeprefix(b"\xef\xbb\xbf")
+    preamble = text[: layout.odd_sizes[0]][-_MAX_PREAMBLE_BYTES:].removeprefix(BOM_UTF8)
     rows = split_rows(preamble + b"\n", layout.separator)
     rows = rows.take((rows.counts == count).nonzero()[0], count)
     columns = [cells for cells, _ in rows.columns(count)]
@@ -36,6 +50,10 @@ def series_names(layout: Layout, text: bytes) -> list[str]:
     names = column_names(layout, text)
     found = []
     for column, role, _, _ in layout.series:
-        is_category = role == CODES and layout.columns[column].scale is None
-        found.append(names[column] * (role != SHAPES) + _ROLES[role] * (not is_category))
+        if role == SHAPES:
+            found.append("line ends")
+        elif role == CODES and layout.columns[column].scale is None:  # a category
+            found.append(names[column])
+        else:
+            found.append(names[column] + _SUFFIXES[role])
     return found

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from squashcomp.formats.table.cells import Spans, spread
+from squashcomp.formats.table.cells import Spans, indices_of, spread
 from squashcomp.formats.table.grid import COUNTS_CELL, COUNTS_LINE
 
 RULES = (COUNTS_CELL | COUNTS_LINE) + 1
@@ -32,7 +32,7 @@ def fit_padding(spaces: Spans, lengths: Spans, positions: Spans) -> tuple[Paddin
     if not spaces.any():
         return Padding(), spaces
     best = Padding(0, 0, True), spaces
-    padded = np.flatnonzero(spaces)
+    padded = indices_of(spaces)
     sample = padded[spread(len(padded), _SAMPLE_ROWS)]
     for rule in range(RULES):
         counted = _counted(rule, lengths, positions)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.formats.table.cells import Integers, Mask
+from squashcomp.formats.table.cells import Integers, Mask, indices_of
 from squashcomp.formats.table.decimals import MAX_DIGITS, POWERS, Decimals
 from squashcomp.formats.table.floats import SHORTEST, from_floats, to_floats
 
@@ -82,7 +82,15 @@ def _cheapest(
 ) -> tuple[float, int]:
     """The least cost among some options, one a row, and its index."""
     totals = np.where(held, bits * weights, text).sum(axis=1) + _GATE_BITS * ~held.all(axis=1)
-    return float(totals.min()), int(totals.argmin())
+    best = int(totals.argmin())
+    return float(totals[best]), best
+
+
+def _distinct(numbers: Integers) -> Integers:
+    """Those of a narrow range, in order, one a row. `np.unique` is slow to start."""
+    least = numbers.min()
+    column: Integers = (indices_of(np.bincount(numbers - least)) + least)[:, None]
+    return column
 
 
 def choose_scale(numbers: Decimals, counts: Integers, *, integers: bool) -> Scale:
@@ -91,7 +99,7 @@ def choose_scale(numbers: Decimals, counts: Integers, *, integers: bool) -> Scal
     A few that are too fine or too large for it are left out, rather than making all the others
     longer. With `integers`, the scale is FIXED if that can hold them.
     """
-    nonzero = np.flatnonzero(numbers.digits)
+    nonzero = indices_of(numbers.digits)
     numbers = numbers.take(nonzero)
     precision, exponent = numbers.precision, numbers.exponent
     sizes = np.log10(numbers.digits) + exponent
@@ -102,22 +110,23 @@ def choose_scale(numbers: Decimals, counts: Integers, *, integers: bool) -> Scal
     text = _TEXT_BITS + 4 * precision + _REPEAT_BITS * (counts[nonzero] - 1)
     switch = _SWITCH_BITS * weights.sum() + _GATE_BITS
 
-    places = np.unique(-exponent)[:, None]
+    places = _distinct(-exponent)
     held = (exponent + places >= 0) & (sizes + places <= _INT64_DIGITS)
     cost, best = _cheapest((sizes + places + 0.5) * _DIGIT_BITS, held, text, weights)
     fixed = Scale(FIXED, int(places[best, 0]))
     options = [(cost, fixed._replace(digits=max(fixed.digits, 0)) if integers else fixed)]
 
-    digits = np.unique(np.minimum(precision, MAX_RANKED_DIGITS))[:, None]
+    digits = _distinct(np.minimum(precision, MAX_RANKED_DIGITS))
     cost, best = _cheapest(digits * _DIGIT_BITS, precision <= digits, text, weights)
     ranked = int(digits[best, 0])
     lowest = int(exponent[precision <= ranked].min(initial=0))
     if (sizes.max() - lowest) * 9 * 10 ** (ranked - 1) < 2**63:
         options.append((cost + switch, Scale(SIGNIFICANT, ranked, lowest)))
 
-    longest = int(np.sort(precision)[-1 - len(precision) // 50])
+    by_length = np.sort(precision)
+    longest = int(by_length[-1 - len(precision) // 50])  # but for a stray few
     for kind, mantissa, telling in _FLOATS:
-        if precision.max() >= telling and (kind == DOUBLE or longest <= telling + 1):
+        if by_length[-1] >= telling and (kind == DOUBLE or longest <= telling + 1):
             # The models find short decimals among doubles, but not among singles.
             bits = np.minimum(precision * _DIGIT_BITS, mantissa) if kind == DOUBLE else mantissa
             for scale in (Scale(kind, SHORTEST), Scale(kind, min(longest, MAX_DIGITS))):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.formats.table.cells import TERMINATOR, Mask, Spans
+from squashcomp.formats.table.cells import TERMINATOR, Mask, Spans, indices_of
 from squashcomp.formats.table.column import RARE, ParsedColumn
 from squashcomp.formats.table.dialect import SPACE
 from squashcomp.formats.table.grid import Rows
@@ -45,7 +45,7 @@ def grid_rows(rows: Rows, separator: int) -> tuple[Rows, int]:
     short = usable & ~chosen & (2 * rows.counts >= columns) & (np.cumsum(chosen) > 0)
     if np.count_nonzero(short) > 2 + len(rows) // RARE:
         chosen |= short
-    return rows.take(np.flatnonzero(chosen), columns), columns
+    return rows.take(indices_of(chosen), columns), columns
 
 
 def data_rows(columns: list[ParsedColumn]) -> Mask:
@@ -73,12 +73,12 @@ def stray_rows(rows: Rows, data: Mask, traits: Iterable[NDArray[Any]]) -> Mask:
 
     A trait has an entry for each row, and needs a series unless they are all equal.
     """
-    kept = np.flatnonzero(data)
+    kept = indices_of(data)
     most = min(_MAX_STRAYS, len(kept) // RARE + (len(kept) > 10))
     blame = np.zeros(len(rows))
     for trait in traits if most else ():
         typical = np.sort(trait[kept[: 2 * most + 1]])[most]
-        strays = np.flatnonzero((trait != typical) & data)
+        strays = indices_of((trait != typical) & data)
         if 0 < len(strays) <= most:
             blame[strays] += _SERIES_BYTES / len(strays)
     return blame >= rows.stops - rows.starts

@@ -1,6 +1,7 @@
 """A block of text ⇄ a `Table`."""
 
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,24 @@ from numpy.typing import NDArray
 
 from squashcomp.container.limits import MAX_BLOCK_VALUES
 from squashcomp.errors import require
-from squashcomp.formats.table.cells import TERMINATOR, Cells, Integers, Pool, Spans
-from squashcomp.formats.table.column import parse_column, print_column, store_column
+from squashcomp.formats.table.cells import (
+    TERMINATOR,
+    Cells,
+    Integers,
+    Mask,
+    Pool,
+    Spans,
+    indices_of,
+)
+from squashcomp.formats.table.column import (
+    ParsedColumn,
+    Stored,
+    parse_column,
+    print_column,
+    store_column,
+)
 from squashcomp.formats.table.dialect import NO_SEPARATOR, find_separator
-from squashcomp.formats.table.grid import ENDINGS, Rows, join_rows, split_rows
+from squashcomp.formats.table.grid import ENDINGS, FIXES, NO_FIXES, Rows, join_rows, split_rows
 from squashcomp.formats.table.layout import (
     CODES,
     SHAPES,
@@ -22,6 +37,8 @@ from squashcomp.formats.table.layout import (
 )
 from squashcomp.formats.table.padding import Padding, fit_padding
 from squashcomp.formats.table.selection import data_rows, grid_rows, stray_rows
+
+_Padded = dict[int, tuple[Cells, Spans]]  # for the columns with spaces: cells, and counts of spaces
 
 
 def _missing_line_end(text: bytes) -> bytes:
@@ -34,13 +51,13 @@ def _missing_line_end(text: bytes) -> bytes:
     return b"\r\n" if text.endswith(b"\r", 0, last) else b"\n"
 
 
-def _odd_rows(rows: Rows, size: int) -> tuple[Integers, Cells]:
+def _odd_rows(rows: Rows) -> tuple[Integers, Cells]:
     """The runs of text between the given rows, and how many rows precede each since the last."""
     starts = np.concatenate([[0], rows.stops])
-    ends = np.concatenate([rows.starts, [size]])
-    before = np.flatnonzero(ends > starts)
-    spans = np.stack([starts[before], ends[before]], axis=1).astype(np.int32)
-    return np.diff(before, prepend=0), Cells(rows.text, spans)
+    ends = np.concatenate([rows.starts, [len(rows.text)]])
+    before = indices_of(ends > starts)
+    spans = np.array([starts[before], ends[before]], np.int32).T.copy()
+    return before - np.concatenate([[0], before[:-1]]), Cells(rows.text, spans)
 
 
 def _fit_paddings(
@@ -59,52 +76,65 @@ def unsplit_table(text: bytes) -> Table:
     return Table(Layout(0, NO_SEPARATOR, 0, 0, [], np.zeros_like(sizes), sizes), text, [])
 
 
+def _parse_columns(grid: Rows, count: int, integers: bool) -> tuple[list[ParsedColumn], _Padded]:
+    parsed, padded = [], {}
+    for index, (cells, spaces) in enumerate(grid.columns(count)):
+        parsed.append(parse_column(cells, integers=integers))
+        if spaces is not None:
+            padded[index] = cells, spaces
+    return parsed, padded
+
+
+def _store_columns(
+    parsed: list[ParsedColumn], padded: _Padded, rows: Rows, data: Mask, integers: bool
+) -> Iterator[Stored]:
+    gates: dict[bytes, int] = {}
+    for index, column in enumerate(parsed):
+        layout, text, series = store_column(column, data, keep_numbers=integers)
+        if layout.coded and layout.scale is not None:
+            # Columns often have their gaps in the same rows.
+            codes, values = series
+            first = gates.setdefault(codes.tobytes(), index)
+            if first != index:
+                layout, series = layout._replace(codes_from=index - first), [values]
+        if index in padded:
+            cells, spaces = padded.pop(index)
+            kept = indices_of(data)
+            paddings, fixes = _fit_paddings(cells.take(kept), spaces[kept], rows.starts)
+            layout, series = layout._replace(paddings=paddings), [*series, *fixes]
+        yield Stored(layout, text, series)
+
+
 def split_table(text: bytes, *, integers: bool = False) -> Table:
     """Split any bytes. With `integers`, numbers are kept as plain integers wherever they fit."""
     separator, surplus = find_separator(text), _missing_line_end(text)
     grid, count = grid_rows(split_rows(text + surplus, separator), separator)
     if not 0 < len(grid) <= MAX_BLOCK_VALUES:
         return unsplit_table(text)
-    parsed, padded = [], {}
-    for index, (cells, spaces) in enumerate(grid.columns(count)):
-        parsed.append(parse_column(cells, integers=integers))
-        if spaces is not None:
-            padded[index] = cells, spaces
+    parsed, padded = _parse_columns(grid, count, integers)
     shapes = grid.endings + ENDINGS * (count - grid.counts)
     data = data_rows(parsed)
     if not integers:
         spacing = (side for _, spaces in padded.values() for side in spaces.T)
         cell_traits = (trait for column in parsed for trait in column.traits())
         data &= ~stray_rows(grid, data, itertools.chain([shapes], spacing, cell_traits))
-    kept = np.flatnonzero(data)
-    if not len(kept):
+    rows, shapes = grid.take(indices_of(data), count), shapes[data]
+    if not len(rows):
         return unsplit_table(text)
-    rows, shapes = grid.take(kept, count), shapes[kept]
 
-    gaps, odd = _odd_rows(rows, len(rows.text))
+    stored = list(_store_columns(parsed, padded, rows, data, integers))
+    columns = [column.layout for column in stored]
     shape = int(shapes[0]) if shapes[0] < ENDINGS and (shapes == shapes[0]).all() else None
     series: list[NDArray[Any]] = [shapes] if shape is None else []
-    gates: dict[bytes, int] = {}
-    columns, leftovers = [], [odd.gather(terminated=False)]
-    for index in range(count):
-        column, leftover, arrays = store_column(parsed[index], kept, keep_numbers=integers)
-        if column.coded and column.scale is not None:
-            # Columns often have their gaps in the same rows.
-            first = gates.setdefault(arrays[0].tobytes(), index)
-            column, arrays = column._replace(codes_from=index - first), arrays[first != index :]
-        if index in padded:
-            cells, spaces = padded.pop(index)
-            paddings, fixes = _fit_paddings(cells.take(kept), spaces[kept], rows.starts)
-            column, arrays = column._replace(paddings=paddings), [*arrays, *fixes]
-        columns.append(column)
-        leftovers.append(leftover)
-        series += arrays
+    series += [array for column in stored for array in column.series]
     # Ragged rows with nothing but free text, as noise has, would only grow.
     pointless = shape is None and not any(column.scale or column.words for column in columns)
     if pointless or len(series) * len(rows) > MAX_BLOCK_VALUES:
         return unsplit_table(text)
+    gaps, odd = _odd_rows(rows)
     sizes = odd.lengths.astype(np.int64)
     layout = Layout(len(rows), separator, len(surplus), shape, columns, gaps, sizes)
+    leftovers = [odd.gather(terminated=False), *(column.text for column in stored)]
     return Table(layout, b"".join(leftovers), series)
 
 
@@ -115,7 +145,7 @@ def _leftover_spans(table: Table, pool: Pool) -> tuple[Integers, Spans]:
     sizes = table.layout.odd_sizes
     ends, first = np.cumsum(sizes), int(sizes.sum())
     odd_rows = np.stack([np.cumsum(table.layout.odd_gaps), ends - sizes, ends], axis=1)
-    stops = first + np.flatnonzero(pool.text[first : pool.used] == TERMINATOR)
+    stops = first + indices_of(pool.text[first : pool.used] == TERMINATOR)
     starts = np.concatenate([[first], stops + 1])
     require(starts[-1] == pool.used, "a table's text is cut short")
     return odd_rows, np.stack([starts[:-1], stops], axis=1).astype(np.int32)
@@ -129,7 +159,7 @@ def join_table(table: Table, size: int) -> bytes:
 
     shapes = np.full(layout.rows, layout.shape or 0)
     paddings = np.array([column.paddings for column in layout.columns], np.int64).reshape(-1, 2, 3)
-    paddings[:, :, 2] = -1
+    paddings[:, :, FIXES] = NO_FIXES
     fixes: list[NDArray[Any]] = []
     by_column: list[list[NDArray[Any]]] = [[] for _ in range(count)]
     for series, array in zip(layout.series, table.series, strict=True):
@@ -140,7 +170,7 @@ def join_table(table: Table, size: int) -> bytes:
             codes = [] if series.gate is None else [table.series[series.gate]]
             by_column[series.column] = [*codes, np.require(array, requirements=("C", "W"))]
         else:
-            paddings[series.column, series.role - SPACES_BEFORE, 2] = len(fixes)
+            paddings[series.column, series.role - SPACES_BEFORE, FIXES] = len(fixes)
             fixes.append(array)
 
     spans = np.empty((count, layout.rows, 2), np.int32)

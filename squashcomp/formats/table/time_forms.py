@@ -1,6 +1,6 @@
 """Spellings of dates and times, and the ones that a cell suggests.
 
-A form is a template: bytes below 32 stand for fields, and all others for themselves.
+A form is a template: bytes up to 16 stand for fields, and all others for themselves.
 """
 
 import functools
@@ -47,6 +47,7 @@ _NAME = re.compile(
 )
 _CLOCK = re.compile(rb"(?<!9)(9{1,3}):99(?::(99)(?:([.,:])(9{1,9}))?|(\.)(9{1,9}))?(?!9)")
 _ZONE = re.compile(rb" ?(?:[A-Z]{3})?[-+]99(?::?99)?(?!9)")
+_OFFSET = re.compile(rb":\d\d(?:[.,]\d+)?( ?(?:[A-Z]{3})?[-+]\d\d(?::?\d\d)?)")
 _DATE_PART = re.compile(rb"9+|%c." % MONTH_NAME, re.DOTALL)
 _NUMERIC_DATE = re.compile(rb"[^9]*(?:9+([-/.])9+\1 ?9+|9+\. 9+\. 9+|9999[-/M]99|99/9999)[^9]*")
 _ELAPSED = re.compile(rb"[^9]*9+(?: days? |-|d ?)\x1e[^9]*")
@@ -108,14 +109,14 @@ def _dates(shape: bytes) -> list[bytes]:
         for order in _ORDERS.get(len(parts), [])
         for fields in itertools.product(*map(_date_fields, parts, order))
     ]
-    spaced, padded = bytes([32, 32, UNPADDED, DAY]), bytes([32, SPACE_PADDED, DAY])
+    spaced, padded = b"  %c%c" % (UNPADDED, DAY), b" %c%c" % (SPACE_PADDED, DAY)
     return [form.replace(spaced, padded) for form in forms]
 
 
 @functools.lru_cache(maxsize=1024)
 def forms_of_shape(shape: bytes) -> tuple[bytes, ...]:
     """Forms for a cell whose digits are all written as 9. A zone's offset is left as a mark."""
-    if b"9" not in shape or min(shape) < 32:
+    if b"9" not in shape or min(shape) < ord(" "):
         return ()
     shape = _NAME.sub(_name_field, shape)
     clock = _CLOCK.search(shape)
@@ -141,6 +142,11 @@ def _compact_form(cell: bytes) -> list[bytes]:
     return [before + bytes([YEAR, MONTH, DAY]) + between + fields + after]
 
 
+def reading_of(form: bytes) -> bytes:
+    """The form without what matters only in printing."""
+    return form.translate(None, bytes([UNPADDED, LATE_MIDNIGHT]))
+
+
 def propose_time_forms(cell: bytes) -> list[bytes]:
     """Forms that might print this cell, the more usual first. Empty if it is no date or time."""
     if len(cell) > MAX_TIME_BYTES:
@@ -148,5 +154,7 @@ def propose_time_forms(cell: bytes) -> list[bytes]:
     forms = forms_of_shape(cell.translate(DIGITS_AS_NINES))
     if not forms:
         return _compact_form(cell)
-    zone = re.search(rb":\d\d(?:[.,]\d+)?( ?(?:[A-Z]{3})?[-+]\d\d(?::?\d\d)?)", cell)
+    if _ZONE_MARK not in forms[0]:
+        return list(forms)
+    zone = _OFFSET.search(cell)
     return [form.replace(_ZONE_MARK, zone[1] if zone else b"") for form in forms]

@@ -139,9 +139,8 @@ def _read(
                 at += _name_size(name, form[step])
                 step += 1
             elif field <= FRACTION:
-                width = (
-                    4 if field == YEAR else 6 if field == (ELAPSED_DAYS if dated else HOUR) else 2
-                )
+                unbounded = field == (ELAPSED_DAYS if dated else HOUR)
+                width = 4 if field == YEAR else 6 if unbounded else 2
                 if field == FRACTION:
                     width = 9 if at < end and text[at] == form[step] else 0
                     at += width > 0
@@ -219,11 +218,7 @@ def _print(
                 at = _print_name(fields[field], form[step], out, at)
                 step += 1
             elif field == FRACTION:
-                point, fewest, stride = (
-                    form[step],
-                    form[step + 1],
-                    form[step + 2],
-                )
+                point, fewest, stride = form[step], form[step + 1], form[step + 2]
                 at = _print_fraction(nanoseconds[row], point, fewest, stride, out, at)
                 step += _OPERANDS
             padding = field
