@@ -29,6 +29,10 @@ class LanesType(types.Type):  # type: ignore[misc]
     def is_float(self) -> bool:
         return isinstance(self.dtype, types.Float)
 
+    def pick(self, floats: str, signed: str, unsigned: str) -> str:
+        """The one of three instructions that suits these lanes."""
+        return floats if self.is_float else signed if self.dtype.signed else unsigned
+
 
 @register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
@@ -55,17 +59,18 @@ def _operands(context: Any, builder: Any, signature: Any, args: Any, kind: Lanes
 
 
 def _is_below(builder: Any, kind: LanesType, left: Any, right: Any) -> Any:
-    return (builder.fcmp_ordered if kind.is_float else builder.icmp_signed)("<", left, right)
+    compare = getattr(builder, kind.pick("fcmp_ordered", "icmp_signed", "icmp_unsigned"))
+    return compare("<", left, right)
 
 
-def _define_operator(function: Callable[..., Any], on_floats: str, on_integers: str) -> None:
+def _define_operator(function: Callable[..., Any], *instructions: str) -> None:
     def result_type(left: Any, right: Any) -> LanesType | None:
         kinds = {side for side in (left, right) if isinstance(side, LanesType)}
         return kinds.pop() if len(kinds) == 1 else None
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = signature.return_type
-        instruction = getattr(builder, on_floats if kind.is_float else on_integers)
+        instruction = getattr(builder, kind.pick(*instructions))
         return instruction(*_operands(context, builder, signature, args, kind))
 
     type_callable(function)(lambda context: result_type)
@@ -73,15 +78,15 @@ def _define_operator(function: Callable[..., Any], on_floats: str, on_integers: 
         lower_builtin(function, *sides)(lower)
 
 
-_define_operator(operator.add, "fadd", "add")
-_define_operator(operator.sub, "fsub", "sub")
-_define_operator(operator.mul, "fmul", "mul")
-_define_operator(operator.truediv, "fdiv", "sdiv")
-_define_operator(operator.rshift, "", "ashr")
-_define_operator(operator.lshift, "", "shl")
-_define_operator(operator.and_, "", "and_")
-_define_operator(operator.or_, "", "or_")
-_define_operator(operator.xor, "", "xor")
+_define_operator(operator.add, "fadd", "add", "add")
+_define_operator(operator.sub, "fsub", "sub", "sub")
+_define_operator(operator.mul, "fmul", "mul", "mul")
+_define_operator(operator.truediv, "fdiv", "sdiv", "udiv")
+_define_operator(operator.rshift, "", "ashr", "lshr")
+_define_operator(operator.lshift, "", "shl", "shl")
+_define_operator(operator.and_, "", "and_", "and_")
+_define_operator(operator.or_, "", "or_", "or_")
+_define_operator(operator.xor, "", "xor", "xor")
 
 
 def _lower_load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -176,6 +181,31 @@ def count_above(typing: Any, lanes: Any, bound: Any) -> Any:
     return types.int64(lanes, bound), lower
 
 
+@primitive
+def mask_below(typing: Any, lanes: Any, bound: Any) -> Any:
+    """An integer with a bit set for each lane that is below the bound, lowest lane first."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        below = _is_below(builder, lanes, *_operands(context, builder, signature, args, lanes))
+        return builder.zext(builder.bitcast(below, ir.IntType(lanes.count)), ir.IntType(64))
+
+    return types.int64(lanes, bound), lower
+
+
+@primitive
+def permute(typing: Any, lanes: Any, order: Any) -> Any:
+    """`lanes[order]`, for an order that is in range."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = args[0]
+        for at in map(_INDEX, range(lanes.count)):
+            chosen = builder.extract_element(args[0], builder.extract_element(args[1], at))
+            vector = builder.insert_element(vector, chosen, at)
+        return vector
+
+    return lanes(lanes, order), lower
+
+
 def _extremum(keep_lower: bool) -> Callable[..., Any]:
     def define(typing: Any, lanes: Any, bound: Any) -> Any:
         def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -221,6 +251,7 @@ def _conversion(instruction: str, dtype: Any) -> Callable[..., Any]:
 
 
 narrowed = _conversion("fptrunc", types.float32)  # from float64
+as_words = _conversion("zext", types.uint32)  # from narrower unsigned lanes
 as_floats = _conversion("sitofp", types.float32)  # from int32
 truncated = _conversion("fptosi", types.int32)  # from float32 that is known to fit
 as_bits = _conversion("bitcast", types.int32)  # from float32

@@ -86,6 +86,16 @@ def bit_length(typing: Any, value: Any) -> Any:
 
 
 @primitive
+def set_bits(typing: Any, value: Any) -> Any:
+    """As `int.bit_count`."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.int64), lower
+
+
+@primitive
 def shift_down(typing: Any, value: Any, count: Any) -> Any:
     """An int64 shifted right by 0 to 63 places, with zeros coming in."""
 

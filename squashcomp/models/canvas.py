@@ -17,6 +17,8 @@ from squashcomp.models.geometry import Geometry
 WINDOW = 4
 SPAN = 32  # rows are worked on in spans of so many values
 NEAREST_WINDOW = -1 - WINDOW  # the latest value is a tap by itself; this window ends just before it
+QUAD = 4  # values that the quick engine predicts at once
+NEAREST_FOR_QUAD = 1 - WINDOW - QUAD  # this window is known for a whole quad before that starts
 MAX_AHEAD = 16  # how far to the right a window may read
 MIN_MARGIN = 8
 
@@ -87,13 +89,16 @@ def is_absent(canvas: Canvas, index: int) -> bool:
 
 
 @inline
-def slot_lag(canvas: Canvas, row: int, slot: int) -> int:
-    """How many rows back a slot (from 1) looks. The row before stands in for a missing one."""
-    lags = canvas.lags
+def lag_within(lags: Ints, row: int, slot: int, behind: int) -> int:
+    """How many of the rows behind a slot (from 1) looks back. The nearest stands in for a missing one."""
     slots = lags.shape[1]
     lag = get(lags, min(row, len(lags) - 1) * slots + slot - 1) if slot <= slots else 0
-    behind = canvas.given + row
     return int(lag if 0 < lag <= behind else min(1, behind))
+
+
+@inline
+def slot_lag(canvas: Canvas, row: int, slot: int) -> int:
+    return lag_within(canvas.lags, row, slot, canvas.given + row)
 
 
 @helper
@@ -103,7 +108,7 @@ def locate_windows(canvas: Canvas, windows: Ints, row: int, offsets: Ints) -> No
         slot, offset = get(windows, 2 * window), get(windows, 2 * window + 1)
         if slot > 0:
             lag = slot_lag(canvas, row, slot)
-            offset = offset - lag * canvas.stride if lag > 0 else NEAREST_WINDOW
+            offset = offset - lag * canvas.stride if lag > 0 else NEAREST_FOR_QUAD
         put(offsets, window, offset)
 
 

@@ -4,30 +4,47 @@ Recursive least squares learns a dozen weights as it goes, and the quick engine'
 is left. It needs one call and almost no set-up, so it also prices the planner's choices.
 """
 
+import functools
 import math
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import inline, kernel
-from squashcomp.compiler.lanes import Lanes, load, repeat, store, total
+from squashcomp.compiler.lanes import Lanes, lane, load, repeat, store, total
 from squashcomp.compiler.machine import clamp, get, put, to_int, wrapping_add, wrapping_sub
 from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.errors import require
 from squashcomp.models.frame import Floats, Frame, Ints, Mask, Plane
 from squashcomp.models.geometry import turned_shape
-from squashcomp.models.linear.tokens import (
+from squashcomp.models.residuals.adaptive import (
+    Cdfs,
+    bounds_from,
+    code_outlier,
+    code_token,
+    fresh_cdfs,
+    fresh_outliers,
+)
+from squashcomp.models.residuals.alphabet import (
+    ESCAPE,
     NEVER_SHIFT,
+    ROW,
+    Alphabet,
     Fold,
-    Tokens,
-    code_residual,
+    code_raw_bits,
+    contexts_of,
     fold,
-    fresh_tokens,
+    is_flipped,
+    make_alphabet,
+    negated_if,
     size_of,
+    token_of,
     unfold,
 )
 from squashcomp.rangecoder.compiled import (
+    Coder,
     Stream,
     decoding,
     read_stream,
@@ -47,7 +64,7 @@ _MOST_REFERENCES = 4
 _DRIFT = 1e-6  # of each weight's variance with each value, which also keeps it positive
 _MAX_PREDICTION = float(1 << 61)
 _FAST_RATE, _SLOW_RATE, _MEAN_RATE = 1 / 6, 1 / 48, 1 / 128
-_KEPT_BITS, _MEMORY = 2, 11
+_KEPT_BITS = 2
 _TRUST, _DIRECT_TRUST = 6, 3
 
 
@@ -62,6 +79,25 @@ class _Learner(NamedTuple):
     base: int  # the offset of the value that the taps correct
     covariance: Floats
     vectors: Floats  # the weights, the taps, and the covariance times the taps
+
+
+class _Tokens(NamedTuple):
+    kind: int  # of fold
+    alphabet: Alphabet
+    cdfs: Cdfs
+    outliers: Cdfs
+
+
+@functools.cache
+def _prior(side: Fold, kept_bits: int) -> NDArray[np.int32]:
+    return bounds_from(make_alphabet(side, kept_bits).prior)
+
+
+def _fresh_tokens(side: Fold) -> _Tokens:
+    predicting = side == Fold.MIRRORED
+    kept_bits, trust = (_KEPT_BITS, _TRUST) if predicting else (NEVER_SHIFT, _DIRECT_TRUST)
+    cdfs = fresh_cdfs(_prior(side, kept_bits), trust)
+    return _Tokens(int(side), make_alphabet(side, kept_bits), cdfs, fresh_outliers())
 
 
 def _series_taps(references: int, stride: int, size: float) -> list[Tap]:
@@ -138,6 +174,17 @@ def _learn(learner: _Learner, error: float, variance: float, doubt: float) -> No
         put(covariance, tap * _TAPS + tap, get(covariance, tap * _TAPS + tap) * (1 + _DRIFT))
 
 
+@inline
+def _code_residual(coder: Coder, tokens: _Tokens, scale: float, folded: int) -> tuple[Coder, int]:
+    """Code a folded residual, whose expected `size_of` is `scale`."""
+    context = to_int(lane(contexts_of(repeat(np.float32(scale), 1)), 0))
+    token = token_of(tokens.alphabet, context, folded)
+    coder, token = code_token(coder, tokens.cdfs, context, token)
+    if token == ESCAPE:
+        return code_outlier(coder, tokens.outliers, folded)
+    return code_raw_bits(coder, tokens.alphabet, context * ROW + token, folded)
+
+
 @kernel
 def _code(
     stream: Stream,
@@ -146,11 +193,11 @@ def _code(
     origin: int,
     size: float,
     learner: _Learner,
-    tokens: Tokens,
+    tokens: _Tokens,
 ) -> None:
     coder, past = resume(stream), learner.past
     fast = slow = size
-    mean, seen, predicting = 0.0, 0, tokens.fold == Fold.MIRRORED
+    mean, seen, predicting = 0.0, 0, tokens.kind == Fold.MIRRORED
     for index in range(len(values)):
         at = learner.margin + index
         base = get(past, at + learner.base) if predicting else 0.0
@@ -159,20 +206,20 @@ def _code(
             continue
         exact, doubt = _predict(learner, at, base, mean) if predicting else (0.0, 0.0)
         rounded = np.rint(exact)
-        guess, down = wrapping_add(to_int(rounded), origin), exact > rounded
+        guess, flipped = wrapping_add(to_int(rounded), origin), is_flipped(tokens.kind, exact > rounded)
         scale = 0.4 * fast + 0.6 * slow
         variance = 0.3 * scale * scale + 0.05
         widening = np.sqrt(1 + min(doubt / variance, 1e6))
-        folded = fold(tokens, wrapping_sub(get(values, index), guess), down)
-        coder, folded = code_residual(coder, tokens, np.float32(scale * widening), folded)
+        folded = fold(tokens.kind, negated_if(flipped, wrapping_sub(get(values, index), guess)))
+        coder, folded = _code_residual(coder, tokens, scale * widening, folded)
         if decoding(coder):
-            put(values, index, wrapping_add(guess, unfold(tokens, folded, down)))
+            put(values, index, wrapping_add(guess, negated_if(flipped, unfold(tokens.kind, folded))))
         number = float(wrapping_sub(get(values, index), origin))
         put(past, at, number)
         if predicting:
             _learn(learner, number - exact, variance, doubt)
         # An outlier must not blind the scale for long.
-        seen, error = seen + 1, min(size_of(tokens, folded) / widening, 16 * scale + 8) + 1e-3
+        seen, error = seen + 1, min(size_of(tokens.alphabet, folded) / widening, 16 * scale + 8) + 1e-3
         fast += max(_FAST_RATE, 1 / (seen + 1)) * (error - fast)
         slow += max(_SLOW_RATE, 4 / (seen + 7)) * (error - slow)
         mean += max(_MEAN_RATE, 1 / seen) * (number + 1e-9 - mean)
@@ -183,12 +230,8 @@ def _run(
     stream: Stream, values: Ints, frame: Frame, origin: int, size_bits: int, side: Fold
 ) -> None:
     absent = np.zeros(0, bool) if frame.absent is None else np.ravel(frame.absent)
-    kept_bits, trust = (
-        (_KEPT_BITS, _TRUST) if side == Fold.MIRRORED else (NEVER_SHIFT, _DIRECT_TRUST)
-    )
-    tokens = fresh_tokens(side, kept_bits, trust, _MEMORY)
     size = float(1 << size_bits)
-    _code(stream, values, absent, origin, size, _learner(frame, size), tokens)
+    _code(stream, values, absent, origin, size, _learner(frame, size), _fresh_tokens(side))
 
 
 def _encode(plane: Plane, origin: int, size_bits: int, side: Fold) -> bytes:

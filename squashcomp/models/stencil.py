@@ -26,7 +26,7 @@ def reach_of(windows: Ints) -> int:
 
 
 def candidate_windows(geometry: Geometry) -> Ints:
-    """Windows that may help, the likeliest first. The first two also measure local activity."""
+    """Windows that may help, the likeliest first."""
     slots = geometry.lags.shape[1]
     if geometry.picture and len(geometry.shape) == 2:
         windows = [*own_windows(1), (1, -1), (1, -5), (2, -2), (3, -2), (1, 3), (2, 2), (2, -6)]
@@ -45,7 +45,7 @@ def candidate_windows(geometry: Geometry) -> Ints:
 
 
 def write_windows(out: FieldWriter, stream: Stream, windows: Ints) -> None:
-    out.uint(len(windows) // 2)
+    out.uint(len(windows))
     if len(windows):
         # Most windows lie just before another one, or near the current column.
         shifts = np.diff(windows[:, 1], prepend=NEAREST_WINDOW + WINDOW) + WINDOW
@@ -53,7 +53,7 @@ def write_windows(out: FieldWriter, stream: Stream, windows: Ints) -> None:
 
 
 def read_windows(fields: FieldReader, stream: Stream, geometry: Geometry) -> Ints:
-    count = 2 * fields.uint(MAX_WINDOWS // 2, "a predictor's order")
+    count = fields.uint(MAX_WINDOWS, "a predictor's order")
     if not count:
         return NO_WINDOWS
     windows = code_list(stream, np.zeros((count, 2), np.int64))

@@ -5,73 +5,70 @@ from dataclasses import replace
 import numpy as np
 
 from squashcomp.container.fields import FieldReader
-from squashcomp.models.canvas import SPAN, Canvas, blank_canvas
+from squashcomp.models.canvas import SPAN, Canvas, blank_canvas, span_count
 from squashcomp.models.frame import Frame, Ints
 from squashcomp.models.geometry import MAX_SLOTS, Geometry
-from squashcomp.models.linear.loop import code_plane
-from squashcomp.models.linear.predictor import Predictor, cell_layout
-from squashcomp.models.linear.recipe import Fit, Style, spread_weights
-from squashcomp.models.linear.spread import Spread, fresh_spread
-from squashcomp.models.linear.tokens import fresh_tokens
+from squashcomp.models.linear.flat import flat_spans, skipped_places
+from squashcomp.models.linear.prediction import add_predictions, subtract_predictions
+from squashcomp.models.linear.predictor import Predictor, blank_predictor
+from squashcomp.models.linear.recipe import Fit, Style, read_stretches, write_stretches
 from squashcomp.models.linear.weights import weights_from
 from squashcomp.models.payload import Payload, open_payload
-from squashcomp.rangecoder.compiled import Stream, writing_stream
+from squashcomp.models.residuals import codec as residuals
+from squashcomp.rangecoder.compiled import writing_stream
 
-_NEVER = np.iinfo(np.int64).max
 _WORDS_EACH, _RAW_BYTES_EACH = 2, 9  # the most that a value or a stored number can take
+_NUMBERS_EACH_ROW, _OTHER_NUMBERS = MAX_SLOTS + 2, 256  # that are stored
 
 
-def make_predictor(geometry: Geometry, style: Style, fit: Fit | None = None) -> Predictor:
-    """Without a fit, one that has only its windows and cells."""
-    weights, sets, lowest, highest = np.zeros((1, 1)), np.zeros(1, np.int64), 0, 0
-    if fit and fit.lengths is not None and fit.scores is not None and fit.changes is not None:
-        weights, lowest, highest = weights_from(fit.scores, fit.changes), fit.lowest, fit.highest
-        sets = np.repeat(np.arange(len(weights)), fit.lengths)
-    offsets = np.zeros(len(style.windows), np.int64)
-    first_cells = cell_layout(geometry, style.cell_spans)[0]
-    bounds = float(lowest), float(highest)
-    return Predictor(style.windows, offsets, weights, sets, first_cells, style.cell_spans, *bounds)
-
-
-def _run(stream: Stream, canvas: Canvas, geometry: Geometry, style: Style, fit: Fit) -> Spread:
-    spread = fresh_spread(canvas, spread_weights(style.spread), style.column_memory)
-    tokens = fresh_tokens(style.fold, style.kept_bits, style.trust, style.memory)
-    switches = np.append(np.cumsum(fit.flat), _NEVER)
-    code_plane(
-        stream,
-        canvas,
-        make_predictor(geometry, style, fit),
-        spread,
-        tokens,
-        switches,
-        np.zeros(SPAN, np.int64),
+def _predictor(geometry: Geometry, style: Style, fit: Fit | None) -> Predictor:
+    predictor = blank_predictor(geometry, style.windows, style.cell_spans)
+    if fit is None:
+        return predictor
+    return predictor._replace(
+        weights=weights_from(fit.scores, fit.changes),
+        set_of_cell=np.repeat(np.arange(len(fit.lengths)), fit.lengths),
+        lowest=float(fit.lowest),
+        highest=float(fit.highest),
     )
-    return spread
 
 
-def encode(canvas: Canvas, geometry: Geometry, style: Style, fit: Fit) -> tuple[bytes, Spread]:
-    """Code a drawn canvas. Also returns the errors, from which a better style can be fitted."""
-    numbers = len(canvas.values) + (MAX_SLOTS + 1) * geometry.rows + len(fit.flat) + 256
-    numbers += 0 if fit.changes is None else 2 * fit.changes.size
+def encode(
+    canvas: Canvas, geometry: Geometry, stretches: Ints, style: Style, fit: Fit | None
+) -> tuple[bytes, residuals.Record]:
+    """Code a drawn canvas. A style without windows has no fit."""
+    numbers = len(canvas.values) + _NUMBERS_EACH_ROW * geometry.rows + len(stretches)
+    numbers += _OTHER_NUMBERS + (2 * fit.changes.size if fit else 0)
     payload = Payload(writing_stream(_WORDS_EACH * numbers, _RAW_BYTES_EACH * numbers))
-    for parameters in (
-        replace(geometry, helpers=geometry.helpers[:, : style.slots].copy()),
-        style,
-        fit,
-    ):
-        parameters.write(payload.header, payload.stream)
-    payload.end_parameters()
-    spread = _run(payload.stream, canvas, geometry, style, fit)
-    return payload.getvalue(), spread
+    out = payload.header, payload.stream
+    replace(geometry, helpers=geometry.helpers[:, : style.slots].copy()).write(*out)
+    style.write(*out)
+    write_stretches(*out, stretches)
+    if fit:
+        fit.write(*out)
+
+    flat = flat_spans(stretches, geometry.rows * span_count(geometry.width))
+    folded, predictor = np.zeros(len(canvas.values), np.int64), _predictor(geometry, style, fit)
+    subtract_predictions(canvas, predictor, flat, int(style.manner.fold), folded, np.zeros(SPAN))
+    absent = canvas.absent.reshape(geometry.rows, -1) if len(canvas.absent) else None
+    skipped = skipped_places(flat, absent, geometry.width)
+    record = residuals.encode(payload, folded, skipped, geometry, style.manner)
+    return payload.getvalue(), record
 
 
 def decode(fields: FieldReader, frame: Frame) -> Ints:
     header, stream = open_payload(fields)
     geometry = Geometry.read(header, stream, frame)
     style = Style.read(header, stream, geometry)
-    fit = Fit.read(header, stream, geometry, style)
-    header.finish()
-    rows = np.zeros((geometry.rows, geometry.width), np.int64)
-    canvas = blank_canvas(rows, frame, geometry, style.centre, style.reach, fit.firsts)
-    _run(stream, canvas, geometry, style, fit)
-    return geometry.restore(rows, frame.shape)
+    stretches = read_stretches(header, stream, geometry)
+    fit = Fit.read(header, stream, geometry, style) if len(style.windows) else None
+
+    flat = flat_spans(stretches, geometry.rows * span_count(geometry.width))
+    absent = None if frame.absent is None else geometry.arrange(frame.absent)
+    skipped = skipped_places(flat, absent, geometry.width)
+    values = residuals.decode(header, stream, skipped, geometry, style.manner)
+    firsts = fit.firsts if fit else np.zeros(0, np.int64)
+    canvas = blank_canvas(values, frame, geometry, style.centre, style.reach, firsts)
+    predictor = _predictor(geometry, style, fit)
+    add_predictions(canvas, predictor, flat, int(style.manner.fold), np.zeros(SPAN))
+    return geometry.restore(values, frame.shape)

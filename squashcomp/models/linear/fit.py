@@ -13,7 +13,7 @@ from squashcomp.compiler.jit import helper, inline, kernel
 from squashcomp.compiler.lanes import load, store
 from squashcomp.compiler.machine import get, put
 from squashcomp.compiler.memory import aligned_empty, aligned_zeros
-from squashcomp.models.canvas import SPAN, WINDOW, Canvas, is_absent, locate_windows, row_start
+from squashcomp.models.canvas import QUAD, SPAN, WINDOW, Canvas, is_absent, row_start
 from squashcomp.models.frame import Floats, Ints, Mask
 from squashcomp.models.gram import add_samples, blend, clear, factorise, padded_size, solve
 from squashcomp.models.linear.predictor import (
@@ -24,9 +24,10 @@ from squashcomp.models.linear.predictor import (
     PAGE_CELLS,
     Predictor,
     activity_cell,
-    predict,
+    predict_quad,
     span_cell,
     tap_count,
+    turn_to_row,
 )
 from squashcomp.models.linear.weights import Coordinates, quantise
 
@@ -93,10 +94,12 @@ def _gather_span(
     start, index = row_start(canvas, row) + span * SPAN, row * canvas.width + span * SPAN
     length, size = min(SPAN, canvas.width - span * SPAN), work.batches.shape[2]
     mean = 0.0
+    for at in range(start, start + length, QUAD):
+        errors = load(past, at, QUAD) - predict_quad(work.pilot, 0, offsets, past, at)
+        store(squares, at - start + 1, errors * errors)
     for step in range(length):
-        at = start + step
-        error = get(past, at) - predict(work.pilot, 0, offsets, past, at, get(past, at - 1))
-        put(squares, step + 1, 0.0 if is_absent(canvas, index + step) else error * error)
+        if is_absent(canvas, index + step):
+            put(squares, step + 1, 0.0)
         mean += get(squares, step + 1)
     mean /= length
     put(squares, 0, mean)
@@ -109,7 +112,7 @@ def _gather_span(
             continue
         near = get(squares, step) + get(squares, step + 2) + 2 * get(squares, step + 1)
         scale = 1 / np.sqrt(0.5 * mean + 0.125 * near + _ROUNDING_VARIANCE)
-        cell = activity_cell(predictor, past, start + step) if sorting else 0
+        cell = activity_cell(predictor, past, start + (step & -QUAD)) if sorting else 0
         count = get(work.counts, node + cell)
         if count == 0:
             clear(work.grams[node + cell])
@@ -143,7 +146,7 @@ def gather(
             continue
         row, span = divmod(chosen, row_spans)
         if row != located:
-            locate_windows(canvas, predictor.windows, row, predictor.offsets)
+            turn_to_row(predictor, canvas, row)
             located = row
         node = _ROOT if first == _ROOT else first + span_cell(predictor, row, span) - page[2]
         _gather_span(canvas, predictor, work, row, span, node)

@@ -1,7 +1,5 @@
 """The Python side of fitting a plane: its canvas, flat stretches, stencil and weights."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from squashcomp.models.canvas import (
@@ -13,22 +11,21 @@ from squashcomp.models.canvas import (
     first_values,
     span_count,
 )
-from squashcomp.models.frame import Frame, Ints, Mask
+from squashcomp.models.frame import Frame, Ints
 from squashcomp.models.geometry import Geometry
-from squashcomp.models.linear.codec import make_predictor
 from squashcomp.models.linear.fit import fit_pages, score_taps, workspace
-from squashcomp.models.linear.loop import find_flat_spans
+from squashcomp.models.linear.flat import find_stretches, flat_spans
 from squashcomp.models.linear.predictor import (
     BY_ACTIVITY,
     FIRST_WINDOW,
     PAGE_CELLS,
+    blank_predictor,
     cell_layout,
     tap_count,
 )
 from squashcomp.models.linear.recipe import Fit, Style
 from squashcomp.models.linear.weights import blank_coordinates
 
-_MIN_FLAT_SPANS = 8  # shorter stretches are cheaper to code than to list
 _MAX_BOUND = float(1 << 61)
 _STRETCH_SPANS = 64
 _TAP_BITS = 4.0  # to store one more weight
@@ -42,21 +39,10 @@ class Subject:
         firsts = first_values(rows, frame, geometry, style.centre)
         self.canvas: Canvas = blank_canvas(rows, frame, geometry, style.centre, style.reach, firsts)
         self._row_spans = span_count(geometry.width)
-        self._flat: Mask = np.zeros(geometry.rows * self._row_spans, bool)
         if len(style.windows):
             draw(self.canvas)
-        find_flat_spans(self.canvas, self._flat)
-        self._stretches = self._list_flat_stretches()
-
-    def _list_flat_stretches(self) -> Ints:
-        if np.count_nonzero(self._flat) < _MIN_FLAT_SPANS:
-            self._flat[:] = False
-            return np.zeros(0, np.int64)
-        edges = np.flatnonzero(np.diff(self._flat, prepend=False, append=False)).reshape(-1, 2)
-        kept = edges[edges[:, 1] - edges[:, 0] >= _MIN_FLAT_SPANS].reshape(-1)
-        lengths = np.diff(kept, prepend=0, append=len(self._flat))
-        self._flat = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
-        return lengths[:-1]
+        self.stretches = find_stretches(self.canvas)
+        self._flat = flat_spans(self.stretches, geometry.rows * self._row_spans)
 
     def _pages(self, cell_spans: int) -> Ints:
         """(first span, end span, first cell, cells) of each page."""
@@ -71,9 +57,8 @@ class Subject:
         ends = np.append(starts[1:], len(self._flat))
         return np.column_stack([starts, ends, first_cells, np.diff(first_cells, append=cells)])
 
-    def useful_windows(self, style: Style, samples: int, least_bits: float) -> Ints:
-        """Those of a style's windows that save at least `least_bits` for each value."""
-        style = replace(style, cell_spans=BY_ACTIVITY)
+    def useful_windows(self, windows: Ints, samples: int, least_bits: float) -> Ints:
+        """The first, and those that save at least `least_bits` for each value."""
         pages = self._pages(BY_ACTIVITY)
         if self.geometry.picture:
             pages = pages[-1:]  # the one that has all its neighbours
@@ -88,22 +73,20 @@ class Subject:
             pages[:, 0] += along
             pages[:, 1] = pages[:, 0] + length
         thinning = max(int((pages[:, 1] - pages[:, 0]).sum()) * SPAN // samples, 1)
-        predictor = make_predictor(self.geometry, style)
-        gains = np.zeros(tap_count(len(style.windows)))
+        predictor = blank_predictor(self.geometry, windows, BY_ACTIVITY)
+        gains = np.zeros(tap_count(len(windows)))
         work = workspace(self._flat, predictor, 1)
         seen = score_taps(self.canvas, predictor, work, pages, thinning, gains)
         each = gains[FIRST_WINDOW:].reshape(-1, WINDOW).sum(axis=1) / max(seen, 1)
         each[:2] = np.inf
-        each -= max(least_bits, WINDOW * _TAP_BITS / self.geometry.width / self.geometry.rows)
-        count = int(np.count_nonzero(each > 0))
-        count = min(count + count % 2, len(each) - len(each) % 2)
-        return style.windows[np.sort(np.argsort(-each, kind="stable")[:count])]
+        return windows[each > max(least_bits, WINDOW * _TAP_BITS / len(self.canvas.values))]
 
-    def fit(self, style: Style, thinning: int) -> Fit:
+    def fit(self, style: Style, thinning: int) -> Fit | None:
         """Weights from one span in `thinning`."""
         if not len(style.windows):
-            return Fit(self._stretches, self.canvas.firsts)
-        predictor, pages = make_predictor(self.geometry, style), self._pages(style.cell_spans)
+            return None
+        predictor = blank_predictor(self.geometry, style.windows, style.cell_spans)
+        pages = self._pages(style.cell_spans)
         cells = int(pages[:, 3].sum())
         coordinates = blank_coordinates(cells, tap_count(len(style.windows)))
         lengths = np.zeros(cells, np.int64)
@@ -112,6 +95,4 @@ class Subject:
         bounds = self.canvas.past.min(), self.canvas.past.max()
         lowest, highest = (int(min(max(bound, -_MAX_BOUND), _MAX_BOUND)) for bound in bounds)
         scores, changes = coordinates.scores[:sets], coordinates.changes[:sets]
-        return Fit(
-            self._stretches, self.canvas.firsts, lowest, highest, lengths[:sets], scores, changes
-        )
+        return Fit(self.canvas.firsts, lowest, highest, lengths[:sets], scores, changes)

@@ -3,17 +3,20 @@
 A plane is cut into *cells*, and a run of neighbouring cells shares one set of weights. Cells are
 stretches of a channel, or else levels of local activity, which part edges from smooth areas and
 heartbeats from the calm between them. Cells that may share weights form a *page*.
+
+Values are predicted a *quad* at a time. Every window but the first lies far enough back to be known
+for the whole quad, so a decoder goes value by value only through the five latest.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from squashcomp.compiler.jit import inline
-from squashcomp.compiler.lanes import absolute, load, total
-from squashcomp.compiler.machine import clamp, float_bits, get, to_int
-from squashcomp.models.canvas import WINDOW, span_count
+from squashcomp.compiler.lanes import Lanes, absolute, load, repeat, total
+from squashcomp.compiler.machine import float_bits, get
+from squashcomp.models.canvas import QUAD, WINDOW, Canvas, locate_windows, span_count
 from squashcomp.models.frame import Floats, Ints
 from squashcomp.models.geometry import Geometry
 
@@ -24,17 +27,41 @@ BIAS, LATEST, FIRST_WINDOW = range(3)  # the order of a set's weights
 _SEPARATE_SLICES = 4  # so few are colours or components, which differ from each other
 _ACTIVITY_SHIFT = 22  # leaves a float32's exponent and one bit
 _QUIETEST = 127 << 1
+# The two windows whose variation is the activity. Those of a picture do not wait for its own row.
+_PICTURE_GAUGES = np.array([(1, 0), (2, 1)], np.int64)
+_CHANNEL_GAUGES = np.array([(0, -4), (0, -7)], np.int64)
+
+Recent = tuple[Any, Any, Any, Any, Any]  # the five latest values, oldest first; or quads of them
 
 
 class Predictor(NamedTuple):
-    windows: Ints  # (slot, shift) each, an even number
+    windows: Ints  # (slot, shift) each
     offsets: Ints  # scratch: where the windows start, in the current row
+    gauges: Ints
+    gauge_offsets: Ints
     weights: Floats  # a set in each row
     set_of_cell: Ints
     first_cells: Ints  # of each row
     cell_spans: int  # or BY_ACTIVITY
     lowest: float  # bounds of a prediction
     highest: float
+
+
+def blank_predictor(geometry: Geometry, windows: Ints, cell_spans: int) -> Predictor:
+    """One that has its windows and cells, and no weights yet."""
+    gauges = _PICTURE_GAUGES if geometry.picture else _CHANNEL_GAUGES
+    return Predictor(
+        windows,
+        np.zeros(len(windows), np.int64),
+        gauges,
+        np.zeros(len(gauges), np.int64),
+        np.zeros((0, 0)),
+        np.zeros(0, np.int64),
+        cell_layout(geometry, cell_spans)[0],
+        cell_spans,
+        0.0,
+        0.0,
+    )
 
 
 def tap_count(windows: int) -> int:
@@ -59,6 +86,12 @@ def cell_layout(geometry: Geometry, cell_spans: int) -> tuple[Ints, int]:
 
 
 @inline
+def turn_to_row(predictor: Predictor, canvas: Canvas, row: int) -> None:
+    locate_windows(canvas, predictor.windows, row, predictor.offsets)
+    locate_windows(canvas, predictor.gauges, row, predictor.gauge_offsets)
+
+
+@inline
 def span_cell(predictor: Predictor, row: int, span: int) -> int:
     along = 0 if predictor.cell_spans == BY_ACTIVITY else span // predictor.cell_spans
     return int(get(predictor.first_cells, row) + along)
@@ -66,43 +99,57 @@ def span_cell(predictor: Predictor, row: int, span: int) -> int:
 
 @inline
 def activity_cell(predictor: Predictor, past: Floats, at: int) -> int:
-    """Half-octaves of how much the first two windows vary. The latest value is not needed."""
+    """For the quad from `at`: half-octaves of how much the gauges vary, along and between them."""
     if predictor.cell_spans != BY_ACTIVITY:
         return 0
-    anchor = get(past, at - 2)
-    first = absolute(load(past, at + get(predictor.offsets, 0), WINDOW) - anchor)
-    second = absolute(load(past, at + get(predictor.offsets, 1), WINDOW) - anchor)
-    level = (float_bits(np.float32(total(first + second) + 1.0)) >> _ACTIVITY_SHIFT) - _QUIETEST
-    return int(min(max(level, 0), PAGE_CELLS - 1))
+    nearer = load(past, at + get(predictor.gauge_offsets, 0), WINDOW)
+    along = nearer - load(past, at + get(predictor.gauge_offsets, 0) - 1, WINDOW)
+    between = nearer - load(past, at + get(predictor.gauge_offsets, 1), WINDOW)
+    activity = np.float32(total(absolute(along) + absolute(between)) + 1.0)
+    return int(min(max((float_bits(activity) >> _ACTIVITY_SHIFT) - _QUIETEST, 0), PAGE_CELLS - 1))
 
 
 @inline
-def predict(
-    weights: Floats, first: int, offsets: Ints, past: Floats, at: int, latest: float
-) -> float:
-    """Apply the set of weights that starts at the flat index `first`."""
-    taps = first + FIRST_WINDOW
-    even = load(weights, taps, WINDOW) * load(past, at + get(offsets, 0), WINDOW)
-    odd = load(weights, taps + WINDOW, WINDOW) * load(past, at + get(offsets, 1), WINDOW)
-    for pair in range(1, len(offsets) >> 1):
-        taps += 2 * WINDOW
-        even = even + load(weights, taps, WINDOW) * load(past, at + get(offsets, 2 * pair), WINDOW)
-        far = load(past, at + get(offsets, 2 * pair + 1), WINDOW)
-        odd = odd + load(weights, taps + WINDOW, WINDOW) * far
-    older = total(even + odd) + get(weights, first + BIAS)
-    return float(older + get(weights, first + LATEST) * latest)
-
-
-@inline
-def guess_value(
-    predictor: Predictor, cell: int, past: Floats, at: int, latest: float
-) -> tuple[int, bool]:
-    """The rounded prediction (0 without windows), and whether it was rounded down."""
-    if len(predictor.offsets) == 0:
-        return 0, False
+def first_weight(predictor: Predictor, cell: int, past: Floats, at: int) -> int:
+    """The flat index of the set of weights for the quad from `at`, in the span of this cell."""
     chosen = get(predictor.set_of_cell, cell + activity_cell(predictor, past, at))
-    first = chosen * predictor.weights.shape[1]
-    exact = predict(predictor.weights, first, predictor.offsets, past, at, latest)
-    exact = clamp(exact, predictor.lowest, predictor.highest)
-    rounded = np.rint(exact)
-    return int(to_int(rounded)), bool(exact > rounded)
+    return int(chosen * predictor.weights.shape[1])
+
+
+@inline
+def _tap(weights: Floats, tap: int, past: Floats, at: int) -> Lanes:
+    return load(past, at, QUAD) * get(weights, tap)
+
+
+@inline
+def far_part(weights: Floats, first: int, offsets: Ints, past: Floats, at: int) -> Lanes:
+    """What the bias and all windows but the first add to the predictions of a quad."""
+    sums = repeat(get(weights, first + BIAS), QUAD)
+    for window in range(len(offsets) - 1, 0, -1):  # the nearest last: a decoder waits for it
+        tap, start = first + FIRST_WINDOW + window * WINDOW, at + get(offsets, window)
+        left = _tap(weights, tap, past, start) + _tap(weights, tap + 1, past, start + 1)
+        right = _tap(weights, tap + 2, past, start + 2) + _tap(weights, tap + 3, past, start + 3)
+        sums = sums + (left + right)
+    return sums
+
+
+@inline
+def with_recent(far: Any, weights: Floats, first: int, recent: Recent) -> Any:
+    """Complete one prediction, or a quad of them. The latest value comes last."""
+    tap = first + FIRST_WINDOW
+    older = recent[0] * get(weights, tap) + recent[1] * get(weights, tap + 1)
+    older = older + recent[2] * get(weights, tap + 2) + far + recent[3] * get(weights, tap + 3)
+    return older + recent[4] * get(weights, first + LATEST)
+
+
+@inline
+def predict_quad(weights: Floats, first: int, offsets: Ints, past: Floats, at: int) -> Lanes:
+    """On a drawn canvas, under the set of weights that starts at the flat index `first`."""
+    recent = (
+        load(past, at - 5, QUAD),
+        load(past, at - 4, QUAD),
+        load(past, at - 3, QUAD),
+        load(past, at - 2, QUAD),
+        load(past, at - 1, QUAD),
+    )
+    return with_recent(far_part(weights, first, offsets, past, at), weights, first, recent)

@@ -13,17 +13,18 @@ from squashcomp.models.geometry import Geometry
 from squashcomp.models.linear import codec
 from squashcomp.models.linear.fitting import Subject
 from squashcomp.models.linear.predictor import BY_ACTIVITY
-from squashcomp.models.linear.recipe import (
+from squashcomp.models.linear.recipe import Fit, Style
+from squashcomp.models.residuals.alphabet import NEVER_SHIFT, Fold
+from squashcomp.models.residuals.codec import Record
+from squashcomp.models.residuals.manner import (
     COUNT_SPREAD,
     PICTURE_SPREAD,
     SERIES_SPREAD,
-    Fit,
-    Style,
+    Manner,
     spread_codes,
 )
-from squashcomp.models.linear.spread import Spread
-from squashcomp.models.linear.spread_fit import fit_spread
-from squashcomp.models.linear.tokens import NEVER_SHIFT, Fold
+from squashcomp.models.residuals.spread_fit import fit_spread
+from squashcomp.rangecoder.interleaved import LANES
 from squashcomp.models.stencil import MAX_WINDOWS, NO_WINDOWS, candidate_windows
 
 _MIN_TUNED = 3 << 14  # below this, tuning takes longer than all the rest
@@ -35,6 +36,7 @@ _ENOUGH_PIXELS = 1 << 18  # for a picture's weights, before thinning
 _LEAST_PIXELS = 1 << 13
 _LEAST_SAMPLES = 2048  # of a channel
 _MANY_WINDOWS = 8
+_VALUES_PER_TRACK = 4096  # which pay for the few bytes that a track wastes
 
 
 class _Search(NamedTuple):
@@ -62,21 +64,23 @@ def _search(effort: Effort, size: int) -> _Search:
 class Trial:
     subject: Subject
     style: Style
-    fit: Fit
+    fit: Fit | None
     payload: bytes
-    spread: Spread
+    record: Record
 
     @classmethod
-    def run(cls, subject: Subject, style: Style, fit: Fit) -> "Trial":
-        return cls(subject, style, fit, *codec.encode(subject.canvas, subject.geometry, style, fit))
+    def run(cls, subject: Subject, style: Style, fit: Fit | None) -> "Trial":
+        encoded = codec.encode(subject.canvas, subject.geometry, subject.stretches, style, fit)
+        return cls(subject, style, fit, *encoded)
 
     def cost(self, share: float) -> float:
         """For a crop that is this share of its plane, and so bears only that of the parameters."""
         return len(self.payload) - (1 - share) * FieldReader(self.payload).uint()
 
     def restyled(self, share: float, **changes: Any) -> "Trial":
-        """The better of this and a trial with the same weights and other settings."""
-        other = Trial.run(self.subject, replace(self.style, **changes), self.fit)
+        """The better of this and a trial with the same weights and changes to its manner."""
+        manner = replace(self.style.manner, **changes)
+        other = Trial.run(self.subject, replace(self.style, manner=manner), self.fit)
         return other if other.cost(share) < self.cost(share) else self
 
 
@@ -92,18 +96,20 @@ def _fitted(subject: Subject, style: Style, search: _Search) -> Trial:
     return Trial.run(subject, style, subject.fit(style, max(thinning, 1)))
 
 
-def _predicting_style(geometry: Geometry, centre: int) -> Style:
+def _tracks(plane: Plane) -> int:
+    return min(max(plane.frame.count // _VALUES_PER_TRACK, 1), LANES)
+
+
+def _predicting_style(plane: Plane, geometry: Geometry, centre: int) -> Style:
     """With every window that might help."""
-    windows = candidate_windows(geometry)
-    if geometry.picture:
-        return Style(windows, centre, BY_ACTIVITY, spread=PICTURE_SPREAD)
-    return Style(windows, centre)
+    manner = Manner(_tracks(plane), spread=PICTURE_SPREAD if geometry.picture else SERIES_SPREAD)
+    return Style(candidate_windows(geometry), centre, manner)
 
 
 def _pruned(subject: Subject, style: Style, search: _Search) -> Style:
     geometry, size = subject.geometry, len(subject.canvas.values)
     samples = min(max(size // search.scoring, 4096 if search.tuned else 768), 1 << 14)
-    likeliest = replace(style, windows=style.windows[: search.candidates])
+    likeliest = style.windows[: search.candidates]
     windows = subject.useful_windows(likeliest, samples, search.least_window_bits)
     # More weights need longer cells to pay for themselves, and take longer to solve for.
     cell_spans = search.cell_spans * (2 if len(windows) > _MANY_WINDOWS else 1)
@@ -117,15 +123,15 @@ def _direct_style(plane: Plane, geometry: Geometry, sample: Ints) -> Style:
     distinct, counts = np.unique(sample, return_counts=True)
     mode, lowest = int(distinct[counts.argmax()]), int(plane.present.min())
     one_sided = mode - lowest <= 2
-    return Style(
-        NO_WINDOWS,
-        lowest if one_sided else mode,
+    manner = Manner(
+        _tracks(plane),
         fold=Fold.UNSIGNED if one_sided else Fold.SIGNED,
         kept_bits=NEVER_SHIFT,
         trust=3,
         column_memory=7,
         spread=SERIES_SPREAD if geometry.rows == 1 else COUNT_SPREAD,
     )
+    return Style(NO_WINDOWS, lowest if one_sided else mode, manner)
 
 
 def prediction_gain(plane: Plane) -> float:
@@ -144,9 +150,9 @@ def _tuned(subject: Subject, style: Style, search: _Search, share: float) -> Tri
         best = other if other.cost(share) < margin * best.cost(share) else best
     samples = min(len(subject.canvas.values) // 2 + 1, 1 << 13)
     best = best.restyled(
-        share, spread=spread_codes(fit_spread(subject.canvas, best.spread, samples))
+        share, spread=spread_codes(fit_spread(best.record, samples))
     )
-    return best.restyled(share, fold=Fold.SIGNED) if style.fold == Fold.MIRRORED else best
+    return best.restyled(share, fold=Fold.SIGNED) if style.manner.fold == Fold.MIRRORED else best
 
 
 def _approaches(plane: Plane, sample: Ints, given: int, effort: Effort) -> tuple[bool, bool]:
@@ -174,7 +180,7 @@ def encode(plane: Plane, effort: Effort) -> Trial:
 
     styles, drawn = [_direct_style(plane, geometry, sample)] if direct else [], None
     if predicting:
-        style = _predicting_style(geometry, int(sample[len(sample) // 2]))
+        style = _predicting_style(plane, geometry, int(sample[len(sample) // 2]))
         drawn = Subject(rows, frame, geometry, style)
         styles.append(_pruned(drawn, style, search))
     style = styles[0]

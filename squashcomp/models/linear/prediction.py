@@ -1,0 +1,130 @@
+"""A plane's values ⇄ their folded residuals under a predictor."""
+
+import numpy as np
+
+from squashcomp.compiler.jit import inline, kernel
+from squashcomp.compiler.lanes import at_least, at_most, store
+from squashcomp.compiler.machine import clamp, either, get, put, to_int, wrapping_add, wrapping_sub
+from squashcomp.models.canvas import (
+    QUAD,
+    SPAN,
+    Canvas,
+    draw_stretch,
+    is_absent,
+    open_row,
+    row_start,
+    stand_in,
+)
+from squashcomp.models.frame import Floats, Ints, Mask
+from squashcomp.models.linear.flat import last_present
+from squashcomp.models.linear.predictor import (
+    Predictor,
+    far_part,
+    first_weight,
+    predict_quad,
+    span_cell,
+    turn_to_row,
+    with_recent,
+)
+from squashcomp.models.residuals.alphabet import fold, is_flipped, negated_if, unfold
+
+_EXACT_FLOATS = 2.0**51  # within this, adding a residual as a float gives the very same number
+
+
+@inline
+def _predict_span(canvas: Canvas, predictor: Predictor, row: int, span: int, exact: Floats) -> None:
+    start, cell = row_start(canvas, row) + span * SPAN, span_cell(predictor, row, span)
+    for step in range(0, SPAN, QUAD):
+        first = first_weight(predictor, cell, canvas.past, start + step)
+        quad = predict_quad(predictor.weights, first, predictor.offsets, canvas.past, start + step)
+        store(exact, step, at_most(at_least(quad, predictor.lowest), predictor.highest))
+
+
+@kernel
+def subtract_predictions(
+    canvas: Canvas, predictor: Predictor, flat: Mask, kind: int, folded: Ints, exact: Floats
+) -> None:
+    """For a drawn canvas. `flat` marks spans to pass over, and `exact` is a span of zeros."""
+    row_spans = len(flat) // canvas.rows
+    for row in range(canvas.rows):
+        turn_to_row(predictor, canvas, row)
+        for span in range(row_spans):
+            if get(flat, row * row_spans + span):
+                continue
+            if len(predictor.windows) > 0:
+                _predict_span(canvas, predictor, row, span, exact)
+            index = row * canvas.width + span * SPAN
+            for step in range(min(SPAN, canvas.width - span * SPAN)):
+                rounded = np.rint(get(exact, step))
+                guess = wrapping_add(to_int(rounded), canvas.centre)
+                residual = wrapping_sub(get(canvas.values, index + step), guess)
+                flipped = is_flipped(kind, get(exact, step) > rounded)
+                put(folded, index + step, fold(kind, negated_if(flipped, residual)))
+
+
+@inline
+def _restored(predictor: Predictor, kind: int, exact: float, folded: int) -> tuple[int, float]:
+    """A value from the centre, as an integer and as a float."""
+    exact = clamp(exact, predictor.lowest, predictor.highest)
+    rounded, residual = np.rint(exact), unfold(kind, folded)
+    flipped = is_flipped(kind, exact > rounded)
+    value = wrapping_add(to_int(rounded), negated_if(flipped, residual))
+    if max(-predictor.lowest, predictor.highest) > _EXACT_FLOATS:
+        return value, float(value)
+    # The next prediction waits for this, and converting there and back takes twice as long.
+    return value, either(flipped, rounded - float(residual), rounded + float(residual))
+
+
+@inline
+def _restore_span(
+    canvas: Canvas, predictor: Predictor, kind: int, row: int, span: int, far: Floats
+) -> None:
+    past, weights, cell = canvas.past, predictor.weights, span_cell(predictor, row, span)
+    start, index = row_start(canvas, row) + span * SPAN, row * canvas.width + span * SPAN
+    recent = (
+        get(past, start - 5),
+        get(past, start - 4),
+        get(past, start - 3),
+        get(past, start - 2),
+        get(past, start - 1),
+    )
+    first = 0
+    for step in range(min(SPAN, canvas.width - span * SPAN)):
+        if step % QUAD == 0:
+            first = first_weight(predictor, cell, past, start + step)
+            store(far, step, far_part(weights, first, predictor.offsets, past, start + step))
+        if is_absent(canvas, index + step):
+            number = stand_in(canvas, row, start + step)
+        else:
+            exact = with_recent(get(far, step), weights, first, recent)
+            value, number = _restored(predictor, kind, exact, get(canvas.values, index + step))
+            put(canvas.values, index + step, wrapping_add(value, canvas.centre))
+        put(past, start + step, number)
+        recent = (recent[1], recent[2], recent[3], recent[4], number)
+
+
+@kernel
+def add_predictions(
+    canvas: Canvas, predictor: Predictor, flat: Mask, kind: int, far: Floats
+) -> None:
+    """The inverse, in place of the canvas's values, drawing as it goes. `far` is for a span."""
+    row_spans, predicting, held = len(flat) // canvas.rows, len(predictor.windows) > 0, canvas.centre
+    for row in range(canvas.rows):
+        open_row(canvas, row)
+        turn_to_row(predictor, canvas, row)
+        for span in range(row_spans):
+            first = row * canvas.width + span * SPAN
+            end = min(first + SPAN, (row + 1) * canvas.width)
+            if get(flat, row * row_spans + span):
+                for index in range(first, end):
+                    put(canvas.values, index, held)
+                if predicting:
+                    draw_stretch(canvas, row, span * SPAN, span * SPAN + end - first)
+                continue
+            if predicting:
+                _restore_span(canvas, predictor, kind, row, span, far)
+            else:
+                for index in range(first, end):
+                    offset = unfold(kind, get(canvas.values, index))
+                    put(canvas.values, index, wrapping_add(offset, canvas.centre))
+            held = last_present(canvas, first, end, held)

@@ -1,0 +1,81 @@
+"""A plane's folded residuals ⇄ the rest of a payload, given a manner."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from squashcomp.container.fields import FieldReader
+from squashcomp.errors import require
+from squashcomp.models.frame import Ints, Mask
+from squashcomp.models.gamma_code import code_list
+from squashcomp.models.geometry import Geometry
+from squashcomp.models.payload import Payload
+from squashcomp.models.residuals.adaptive import fresh_outliers
+from squashcomp.models.residuals.alphabet import make_alphabet
+from squashcomp.models.residuals.loop import Vocabulary, code_residuals
+from squashcomp.models.residuals.manner import Manner, spread_weights
+from squashcomp.models.residuals.spread import Spread, fresh_spread
+from squashcomp.models.residuals.tables import blank_tables
+from squashcomp.models.residuals.tracks import Tracks, cut_tracks, track_count
+from squashcomp.rangecoder.compiled import Stream
+from squashcomp.rangecoder.interleaved import LANES, Tape, reading_tape, sealed, writing_tape
+
+_LEVEL_SAMPLE = 64  # values, for each level
+_MAX_LEVEL_BITS = 61
+
+
+class Record(NamedTuple):
+    """The errors of a run, from which a better spread can be fitted."""
+
+    tracks: Tracks
+    spread: Spread
+
+
+def _level_count(geometry: Geometry) -> int:
+    """Each channel has a size of its own. A picture's rows are like the ones before."""
+    return 1 if geometry.picture else geometry.rows
+
+
+def _level_bits(folded: Ints, skipped: Mask | None, count: int) -> Ints:
+    """The usual bit length of the residuals, in each of so many equal parts."""
+    sample = np.s_[:, :: len(folded) // count // _LEVEL_SAMPLE | 1]
+    lengths = np.frexp(folded.view(np.uint64).reshape(count, -1)[sample])[1]
+    coded = np.ones_like(lengths) if skipped is None else ~skipped.reshape(count, -1)[sample]
+    means = (lengths * coded).sum(axis=1) // np.maximum(coded.sum(axis=1), 1)
+    return np.asarray(np.minimum(means + 1, _MAX_LEVEL_BITS), np.int64)
+
+
+def _run(
+    stream: Stream, tape: Tape, tracks: Tracks, manner: Manner, level_bits: Ints, folded: Ints
+) -> tuple[int, Spread]:
+    alphabet = make_alphabet(manner.fold, manner.kept_bits)
+    tables = blank_tables(alphabet, manner.trust, manner.memory)
+    words = Vocabulary(alphabet, tables, fresh_outliers(), np.zeros(LANES, np.int32))
+    spread = fresh_spread(tracks, spread_weights(manner.spread), manner.column_memory)
+    levels = 3 << level_bits >> 2
+    return code_residuals(stream, tape, tracks, spread, words, levels, folded), spread
+
+
+def encode(
+    payload: Payload, folded: Ints, skipped: Mask | None, geometry: Geometry, manner: Manner
+) -> Record:
+    """This ends the payload's parameters. `folded` is flat."""
+    level_bits = code_list(payload.stream, _level_bits(folded, skipped, _level_count(geometry)))
+    payload.end_parameters()
+    tracks = cut_tracks(geometry, manner.tracks, skipped)
+    tape = writing_tape(tracks.rows * tracks.steps)
+    end, spread = _run(payload.stream, tape, tracks, manner, level_bits, folded)
+    payload.header.raw(sealed(tape, end, track_count(tracks)))
+    return Record(tracks, spread)
+
+
+def decode(
+    header: FieldReader, stream: Stream, skipped: Mask | None, geometry: Geometry, manner: Manner
+) -> Ints:
+    level_bits = code_list(stream, np.zeros(_level_count(geometry), np.int64))
+    require(0 <= level_bits.min() <= level_bits.max() <= _MAX_LEVEL_BITS, "a size is out of range")
+    tracks = cut_tracks(geometry, manner.tracks, skipped)
+    folded = np.zeros(geometry.rows * geometry.width, np.int64)
+    tape = reading_tape(header.rest(), track_count(tracks))
+    _run(stream, tape, tracks, manner, level_bits, folded)
+    return folded

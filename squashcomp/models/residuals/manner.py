@@ -1,0 +1,124 @@
+"""What is stored about how a plane's residuals are coded."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from squashcomp.container.fields import FieldReader, FieldWriter
+from squashcomp.errors import require
+from squashcomp.models.frame import Floats, Singles
+from squashcomp.models.gamma_code import code_list
+from squashcomp.models.residuals.alphabet import Fold
+from squashcomp.models.residuals.spread import (
+    ABOVE,
+    BESIDE,
+    BEYOND,
+    COLUMN,
+    FAST,
+    LATEST,
+    MAX_COLUMN_MEMORY,
+    MEDIUM,
+    ROW_MEAN,
+    SAME,
+    SLOW,
+    TERMS,
+    TWO_ABOVE,
+    source_term,
+)
+from squashcomp.models.residuals.tables import MAX_MEMORY
+from squashcomp.rangecoder.compiled import Stream
+from squashcomp.rangecoder.interleaved import LANES
+
+# A weight's code counts quarter-octaves from 1, and 0 is no weight.
+_LEAST_CODE, _MOST_CODE = -63, 255
+_CODE_SHIFT = 21
+_BITS_OF_ONE = 127 << 2
+_NIBBLES = 6
+
+
+def spread_codes(weights: Floats) -> tuple[int, ...]:
+    bits = weights.astype(np.float32).view(np.int32)
+    codes = ((bits + (1 << _CODE_SHIFT - 1)) >> _CODE_SHIFT) - _BITS_OF_ONE
+    codes = np.minimum(codes + (codes >= 0), _MOST_CODE)
+    return tuple(np.where(codes < _LEAST_CODE, 0, codes).tolist())
+
+
+@functools.lru_cache(maxsize=8)
+def spread_weights(codes: tuple[int, ...]) -> Singles:
+    array = np.array(codes, np.int32)
+    bits = (array - (array > 0) + _BITS_OF_ONE) << _CODE_SHIFT
+    return np.where(array != 0, bits, 0).astype(np.int32).view(np.float32)
+
+
+def _blend(codes: dict[int, int]) -> tuple[int, ...]:
+    return tuple(codes.get(term, 0) for term in range(TERMS))
+
+
+# Blends that serve well without a fit, and cost nothing to store.
+SERIES_SPREAD = _blend({LATEST: -14, FAST: -11, MEDIUM: -4, SLOW: -11, ROW_MEAN: -17})
+PICTURE_SPREAD = _blend(
+    {
+        LATEST: -12,
+        FAST: -12,
+        MEDIUM: -14,
+        ROW_MEAN: -16,
+        source_term(ABOVE, SAME): -13,
+        source_term(ABOVE, BESIDE): -16,
+        source_term(ABOVE, BEYOND): -21,
+        source_term(TWO_ABOVE, SAME): -16,
+        source_term(TWO_ABOVE, BESIDE): -20,
+    }
+)
+COUNT_SPREAD = _blend(
+    {
+        LATEST: -18,
+        FAST: -14,
+        MEDIUM: -10,
+        ROW_MEAN: -18,
+        source_term(ABOVE, SAME): -12,
+        source_term(ABOVE, BESIDE): -18,
+        source_term(ABOVE, BEYOND): -22,
+        source_term(TWO_ABOVE, SAME): -14,
+        source_term(COLUMN, SAME, scaled=True): -9,
+    }
+)
+_PRESETS = (SERIES_SPREAD, PICTURE_SPREAD, COUNT_SPREAD)
+
+
+@dataclass(frozen=True)
+class Manner:
+    tracks: int = LANES
+    fold: Fold = Fold.MIRRORED
+    kept_bits: int = 2
+    trust: int = 7  # log2 of the tokens that the prior counts as
+    memory: int = 11  # log2 of the tokens that a context remembers
+    column_memory: int = 4
+    spread: tuple[int, ...] = SERIES_SPREAD
+
+    def write(self, out: FieldWriter, stream: Stream) -> None:
+        preset = _PRESETS.index(self.spread) if self.spread in _PRESETS else len(_PRESETS)
+        rates = self.trust, self.memory, self.column_memory
+        nibbles = (self.fold | preset << 2, self.tracks, self.kept_bits, *rates)
+        packed = sum(nibble << 4 * place for place, nibble in enumerate(nibbles))
+        out.raw(packed.to_bytes(_NIBBLES // 2, "little"))
+        if preset == len(_PRESETS):
+            code_list(stream, np.array(self.spread))
+
+    @classmethod
+    def read(cls, fields: FieldReader, stream: Stream) -> "Manner":
+        packed = int.from_bytes(fields.raw(_NIBBLES // 2), "little")
+        first, tracks, kept_bits, trust, memory, column_memory = (
+            packed >> 4 * place & 15 for place in range(_NIBBLES)
+        )
+        preset, fold = divmod(first, 4)
+        require(fold <= max(Fold) and 1 <= tracks <= LANES, "an unknown manner of coding")
+        in_range = memory <= MAX_MEMORY and column_memory <= MAX_COLUMN_MEMORY
+        require(in_range, "a learning rate is out of range")
+        if preset == len(_PRESETS):
+            spread = tuple(code_list(stream, np.zeros(TERMS, np.int64)).tolist())
+            in_range = min(spread) >= _LEAST_CODE and max(spread) <= _MOST_CODE
+            require(in_range, "a weight is out of range")
+        else:
+            spread = _PRESETS[preset]
+        return cls(tracks, Fold(fold), kept_bits, trust, memory, column_memory, spread)

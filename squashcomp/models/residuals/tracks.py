@@ -1,0 +1,69 @@
+"""A plane's rows cut into up to eight tracks, which are coded side by side in a vector's lanes.
+
+A *step* is one value of each track, and a *burst* is four steps. In a picture every other row runs
+backwards, so that each track goes on just below where it stopped.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.compiler.jit import inline
+from squashcomp.compiler.lanes import as_floats, load, repeat, store, total, with_lane
+from squashcomp.compiler.machine import get
+from squashcomp.models.frame import Ints, Mask, Singles
+from squashcomp.models.geometry import Geometry
+from squashcomp.rangecoder.interleaved import LANES
+
+BURST_STEPS = 4  # the marks of one track in a burst are read as one word
+BURST = BURST_STEPS * LANES
+
+_LONG_TRACK = 256
+_CACHE_LINE_VALUES = 8
+
+
+class Tracks(NamedTuple):
+    # For each row, or one for all: a byte for each place, 1 where there is a residual to code.
+    marks: NDArray[np.int32]
+    live: Singles  # scratch: the marks of the current burst, step by step
+    lags: Ints
+    rows: int
+    width: int
+    steps: int  # in a row
+    snaking: bool
+
+
+def cut_tracks(geometry: Geometry, most: int, skipped: Mask | None) -> Tracks:
+    """At most so many tracks. `skipped` is arranged as rows."""
+    steps = -(-geometry.width // (most * BURST_STEPS)) * BURST_STEPS
+    if steps >= _LONG_TRACK:
+        steps |= _CACHE_LINE_VALUES  # tracks a power of two apart would evict each other
+    marks = np.zeros((1 if skipped is None else geometry.rows, LANES * steps), bool)
+    marks[:, : geometry.width] = True if skipped is None else ~skipped
+    live = np.zeros(BURST, np.float32)
+    rows, width = geometry.rows, geometry.width
+    return Tracks(marks.view(np.int32), live, geometry.lags, rows, width, steps, geometry.picture)
+
+
+def track_count(tracks: Tracks) -> int:
+    return -(-tracks.width // tracks.steps)
+
+
+@inline
+def in_order(tracks: Tracks, row: int, turn: int, count: int) -> int:
+    """Which of `count` bursts, or steps of a burst, has this turn."""
+    return count - 1 - turn if tracks.snaking and row & 1 else turn
+
+
+@inline
+def mark_burst(tracks: Tracks, row: int, burst: int) -> bool:
+    """Fill in `live`, and say whether any place is."""
+    bursts = tracks.steps // BURST_STEPS
+    first = min(row, len(tracks.marks) - 1) * LANES * bursts + burst
+    words = repeat(np.int32(0), LANES)
+    for track in range(LANES):
+        words = with_lane(words, track, get(tracks.marks, first + track * bursts))
+    for step in range(BURST_STEPS):
+        store(tracks.live, step * LANES, as_floats(words >> 8 * step & 1))
+    return bool(total(load(tracks.live, 0, BURST)) > 0)
