@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba.core import types
 from numba.extending import lower_builtin, models, register_model, type_callable
@@ -173,9 +174,15 @@ def total(typing: Any, lanes: Any) -> Any:
 
 @primitive
 def count_above(typing: Any, lanes: Any, bound: Any) -> Any:
+    """For lanes that fill a multiple of 256 bits."""
+
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         own, other = _operands(context, builder, signature, args, lanes)
-        mask = builder.bitcast(_is_below(builder, lanes, other, own), ir.IntType(lanes.count))
+        above = _is_below(builder, lanes, other, own)
+        # Any order gives the count. This is the one that AVX2 packs two registers into for free.
+        order = np.arange(lanes.count).reshape(-1, 2, 128 // lanes.dtype.bitwidth).swapaxes(0, 1)
+        above = _shuffle(builder, above, order.ravel().tolist())
+        mask = builder.bitcast(above, ir.IntType(lanes.count))
         return builder.ctpop(builder.zext(mask, ir.IntType(64)))
 
     return types.int64(lanes, bound), lower

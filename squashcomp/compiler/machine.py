@@ -57,10 +57,10 @@ def put(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 @primitive
 def get_word(typing: Any, data: Any, start: Any) -> Any:
-    """Eight bytes as a little-endian uint64. numba runs on little-endian machines alone."""
+    """Eight bytes from `data.flat[start]`, as a uint64. numba runs on little-endian machines alone."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = element_pointer(context, builder, signature, args, _WORD_BYTES)
+        pointer = element_pointer(context, builder, signature, args, 64 // data.dtype.bitwidth)
         return builder.load(pointer, typ=_WORD, align=1)
 
     return types.uint64(data, types.intp), lower
@@ -142,6 +142,39 @@ def either(typing: Any, condition: Any, yes: Any, no: Any) -> Any:
         return chosen
 
     return kind(types.boolean, kind, kind), lower
+
+
+@primitive
+def rarely(typing: Any, condition: Any) -> Any:
+    """The condition, with word that the code which it guards should give way to the rest."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return call_llvm(builder, "llvm.expect.i1", args[0].type, [args[0], cgutils.false_bit])
+
+    return types.boolean(types.boolean), lower
+
+
+@primitive
+def barrier(typing: Any) -> Any:
+    """No instruction, but what was stored before it is really loaded after it.
+
+    That is the quick way from a vector to its scalars, which the optimiser would replace.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.fence("seq_cst", "singlethread")
+
+    return types.none(), lower
+
+
+@primitive
+def opaque(typing: Any, value: Any) -> Any:
+    """The same float64. The optimiser keeps its computation apart from its use."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return call_llvm(builder, "llvm.arithmetic.fence.f64", args[0].type, args)
+
+    return types.float64(types.float64), lower
 
 
 @primitive

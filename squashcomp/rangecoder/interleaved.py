@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import inline, kernel
 from squashcomp.compiler.lanes import Lanes, as_words, load, mask_below, permute, store, where_below
-from squashcomp.compiler.machine import either, get, put, set_bits, to_int
+from squashcomp.compiler.machine import barrier, either, get, put, set_bits, to_int
 from squashcomp.compiler.memory import aligned_copy
 from squashcomp.container.fields import Buffer
 from squashcomp.errors import require
@@ -21,8 +21,10 @@ from squashcomp.errors import require
 LANES = 8
 PRECISION = 15
 TOTAL = 1 << PRECISION
+IDLE = TOTAL << 16  # the interval [0, TOTAL), which codes nothing
 
 _WORD_BITS = 16
+_WORD_MASK = (1 << _WORD_BITS) - 1
 _LEAST_STATE = 1 << _WORD_BITS
 _STATE_BYTES = 4
 
@@ -35,7 +37,7 @@ class Tape(NamedTuple):
     reading: bool | None  # True or None: the types differ, so each direction compiles by itself
     states: NDArray[np.uint32]  # at the start
     words: NDArray[np.uint16]  # a decoder's
-    intervals: NDArray[np.uint32]  # an encoder's: a start, with its frequency in the upper half
+    intervals: NDArray[np.uint32]  # an encoder's
     turns: NDArray[np.uint32]
 
 
@@ -69,7 +71,8 @@ def _code_backwards(
     for step in range(len(intervals) - LANES, -1, -LANES):
         for lane in range(len(states) - 1, -1, -1):
             interval, state = to_int(get(intervals, step + lane)), to_int(get(states, lane))
-            start, frequency = interval & (TOTAL - 1), interval >> _WORD_BITS
+            start = interval & _WORD_MASK
+            frequency = (interval >> _WORD_BITS) - start
             full = state >> (2 * _WORD_BITS - PRECISION) >= frequency
             put(words, position - 1, state)  # kept only if the position moves on
             position -= full
@@ -98,14 +101,17 @@ def points(head: Head) -> Lanes:
 
 
 @inline
-def code_intervals(tape: Tape, head: Head, starts: Lanes, frequencies: Lanes) -> Head:
-    """Code an interval in each lane. The whole of [0, TOTAL) leaves a lane idle."""
+def code_intervals(tape: Tape, head: Head, intervals: Lanes) -> Head:
+    """Code an interval in each lane. Each is a start, with its end in the upper half."""
     if tape.reading is None:
-        store(tape.intervals, head.position, starts | frequencies << _WORD_BITS)
+        store(tape.intervals, head.position, intervals)
         return Head(head.states, head.position + LANES)
-    states = frequencies * (head.states >> PRECISION) + (points(head) - starts)
+    starts, ends = intervals & _WORD_MASK, intervals >> _WORD_BITS
+    states = (ends - starts) * (head.states >> PRECISION) + (points(head) - starts)
     spent = mask_below(states, _LEAST_STATE)
     ahead = as_words(load(tape.words, head.position, LANES))
-    refilled = states << _WORD_BITS | permute(ahead, load(tape.turns, spent * LANES, LANES))
+    turns = load(tape.turns, spent * LANES, LANES)
+    barrier()  # or the permutation is taken apart into scalar loads
+    refilled = states << _WORD_BITS | permute(ahead, turns)
     position = min(head.position + set_bits(spent), len(tape.words) - LANES)
     return Head(where_below(states, _LEAST_STATE, refilled, states), position)

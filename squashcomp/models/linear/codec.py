@@ -17,6 +17,7 @@ from squashcomp.models.payload import Payload, open_payload
 from squashcomp.models.residuals import codec as residuals
 from squashcomp.rangecoder.compiled import writing_stream
 
+_EXACT_FLOATS = 1 << 51  # within this, adding a residual as a float gives the very same number
 _WORDS_EACH, _RAW_BYTES_EACH = 2, 9  # the most that a value or a stored number can take
 _NUMBERS_EACH_ROW, _OTHER_NUMBERS = MAX_SLOTS + 2, 256  # that are stored
 
@@ -30,6 +31,7 @@ def _predictor(geometry: Geometry, style: Style, fit: Fit | None) -> Predictor:
         set_of_cell=np.repeat(np.arange(len(fit.lengths)), fit.lengths),
         lowest=float(fit.lowest),
         highest=float(fit.highest),
+        wide=max(-fit.lowest, fit.highest) > _EXACT_FLOATS,
     )
 
 
@@ -70,5 +72,5 @@ def decode(fields: FieldReader, frame: Frame) -> Ints:
     firsts = fit.firsts if fit else np.zeros(0, np.int64)
     canvas = blank_canvas(values, frame, geometry, style.centre, style.reach, firsts)
     predictor = _predictor(geometry, style, fit)
-    add_predictions(canvas, predictor, flat, int(style.manner.fold), np.zeros(SPAN))
+    add_predictions(canvas, predictor, flat, int(style.manner.fold))
     return geometry.restore(values, frame.shape)

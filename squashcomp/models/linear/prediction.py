@@ -3,8 +3,8 @@
 import numpy as np
 
 from squashcomp.compiler.jit import inline, kernel
-from squashcomp.compiler.lanes import at_least, at_most, store
-from squashcomp.compiler.machine import clamp, either, get, put, to_int, wrapping_add, wrapping_sub
+from squashcomp.compiler.lanes import at_least, at_most, lane, store
+from squashcomp.compiler.machine import clamp, either, get, opaque, put, rarely, to_int, wrapping_add, wrapping_sub
 from squashcomp.models.canvas import (
     QUAD,
     SPAN,
@@ -28,7 +28,6 @@ from squashcomp.models.linear.predictor import (
 )
 from squashcomp.models.residuals.alphabet import fold, is_flipped, negated_if, unfold
 
-_EXACT_FLOATS = 2.0**51  # within this, adding a residual as a float gives the very same number
 
 
 @inline
@@ -69,15 +68,16 @@ def _restored(predictor: Predictor, kind: int, exact: float, folded: int) -> tup
     rounded, residual = np.rint(exact), unfold(kind, folded)
     flipped = is_flipped(kind, exact > rounded)
     value = wrapping_add(to_int(rounded), negated_if(flipped, residual))
-    if max(-predictor.lowest, predictor.highest) > _EXACT_FLOATS:
+    if rarely(predictor.wide):
         return value, float(value)
     # The next prediction waits for this, and converting there and back takes twice as long.
-    return value, either(flipped, rounded - float(residual), rounded + float(residual))
+    if_down = opaque(rounded + float(negated_if(is_flipped(kind, True), residual)))
+    return value, either(exact > rounded, if_down, opaque(rounded + float(residual)))
 
 
 @inline
 def _restore_span(
-    canvas: Canvas, predictor: Predictor, kind: int, row: int, span: int, far: Floats
+    canvas: Canvas, predictor: Predictor, kind: int, row: int, span: int
 ) -> None:
     past, weights, cell = canvas.past, predictor.weights, span_cell(predictor, row, span)
     start, index = row_start(canvas, row) + span * SPAN, row * canvas.width + span * SPAN
@@ -88,26 +88,29 @@ def _restore_span(
         get(past, start - 2),
         get(past, start - 1),
     )
-    first = 0
-    for step in range(min(SPAN, canvas.width - span * SPAN)):
-        if step % QUAD == 0:
-            first = first_weight(predictor, cell, past, start + step)
-            store(far, step, far_part(weights, first, predictor.offsets, past, start + step))
-        if is_absent(canvas, index + step):
-            number = stand_in(canvas, row, start + step)
-        else:
-            exact = with_recent(get(far, step), weights, first, recent)
-            value, number = _restored(predictor, kind, exact, get(canvas.values, index + step))
-            put(canvas.values, index + step, wrapping_add(value, canvas.centre))
-        put(past, start + step, number)
-        recent = (recent[1], recent[2], recent[3], recent[4], number)
+    length = min(SPAN, canvas.width - span * SPAN)
+    for quad in range(0, length, QUAD):
+        first = first_weight(predictor, cell, past, start + quad)
+        far = far_part(weights, first, predictor.offsets, past, start + quad)
+        for place in range(QUAD):
+            step = quad + place
+            if rarely(step >= length):
+                return
+            if rarely(is_absent(canvas, index + step)):
+                number = stand_in(canvas, row, start + step)
+            else:
+                exact = with_recent(lane(far, place), weights, first, recent)
+                value, number = _restored(predictor, kind, exact, get(canvas.values, index + step))
+                put(canvas.values, index + step, wrapping_add(value, canvas.centre))
+            put(past, start + step, number)
+            recent = (recent[1], recent[2], recent[3], recent[4], number)
 
 
 @kernel
 def add_predictions(
-    canvas: Canvas, predictor: Predictor, flat: Mask, kind: int, far: Floats
+    canvas: Canvas, predictor: Predictor, flat: Mask, kind: int
 ) -> None:
-    """The inverse, in place of the canvas's values, drawing as it goes. `far` is for a span."""
+    """The inverse, in place of the canvas's values, drawing as it goes."""
     row_spans, predicting, held = len(flat) // canvas.rows, len(predictor.windows) > 0, canvas.centre
     for row in range(canvas.rows):
         open_row(canvas, row)
@@ -122,7 +125,7 @@ def add_predictions(
                     draw_stretch(canvas, row, span * SPAN, span * SPAN + end - first)
                 continue
             if predicting:
-                _restore_span(canvas, predictor, kind, row, span, far)
+                _restore_span(canvas, predictor, kind, row, span)
             else:
                 for index in range(first, end):
                     offset = unfold(kind, get(canvas.values, index))

@@ -45,6 +45,7 @@ class Predictor(NamedTuple):
     cell_spans: int  # or BY_ACTIVITY
     lowest: float  # bounds of a prediction
     highest: float
+    wide: bool  # the values may be too large to add exactly as floats
 
 
 def blank_predictor(geometry: Geometry, windows: Ints, cell_spans: int) -> Predictor:
@@ -61,6 +62,7 @@ def blank_predictor(geometry: Geometry, windows: Ints, cell_spans: int) -> Predi
         cell_spans,
         0.0,
         0.0,
+        False,
     )
 
 

@@ -22,13 +22,15 @@ TOKENS = 31
 ROW = TOKENS + 1  # so that a context's row of any table is whole vectors
 ESCAPE = TOKENS - 1  # the token of residuals beyond the others
 NEVER_SHIFT = 15  # in place of a number of kept bits
-NO_RAW_BITS = 255  # in place of the escape's number of raw bits
+NO_RAW_BITS = 255  # in place of a number of raw bits: the escape, or a vacant place
 
 _CONTEXTS_PER_OCTAVE = 4
 _CONTEXT_SHIFT = 21  # leaves a float32's exponent and two bits
 _LOWEST_OCTAVE, _OCTAVES = -8, 60
 _FIRST_CONTEXT = (127 + _LOWEST_OCTAVE) * _CONTEXTS_PER_OCTAVE
 CONTEXTS = _OCTAVES * _CONTEXTS_PER_OCTAVE
+VACANT = CONTEXTS  # one more, for a place that has no residual
+FLOOR = np.float32(1 / 1024)  # added to every size, which keeps averages clear of subnormals
 
 _MAX_SHIFT = 47  # keeps a token's raw bits within one access
 _MAGNITUDES = 512  # after shifting, these reach the escape
@@ -77,7 +79,7 @@ def make_alphabet(fold: Fold, kept_bits: int) -> Alphabet:
     classes = np.searchsorted(edges, np.arange(_MAGNITUDES), "right") - 1
     tokens = np.minimum(classes[:, None] << sided | [0, sided], ESCAPE)
 
-    octaves, steps = np.divmod(np.arange(CONTEXTS)[:, None], _CONTEXTS_PER_OCTAVE)
+    octaves, steps = np.divmod(np.arange(VACANT + 1)[:, None], _CONTEXTS_PER_OCTAVE)
     octaves += _LOWEST_OCTAVE
     shifts = np.clip(octaves - kept_bits, 0, 0 if ranked else _MAX_SHIFT)
     scales = np.ldexp(1 + (steps + 0.5) / _CONTEXTS_PER_OCTAVE, octaves - shifts)
@@ -87,13 +89,13 @@ def make_alphabet(fold: Fold, kept_bits: int) -> Alphabet:
     bases = edges[ranks] << shifts << sided | every_token & sided
     raw_bits = np.append(widths, 0)[ranks] + shifts
     middles = bases + ((1 << raw_bits) - 1 << sided) / 2
-    raw_bits[:, ESCAPE:] = NO_RAW_BITS
+    raw_bits[:, ESCAPE:] = raw_bits[VACANT] = NO_RAW_BITS
     return Alphabet(
         (shifts + sided).astype(np.uint8),
         tokens.astype(np.uint8),
         bases,
         raw_bits.astype(np.uint8),
-        np.where(ranked, ranks, middles).astype(np.float32),
+        np.where(ranked, ranks, middles).astype(np.float32) + FLOOR,
         _student_prior(edges * (1 + sided) / scales, sided).astype(np.float32),
         sided,
         ranked,
@@ -118,7 +120,7 @@ def size_of(alphabet: Alphabet, folded: int) -> np.float32:
     """What any folded residual counts as. `sizes` has nearly the same for each entry."""
     if alphabet.ranked:
         return np.float32(get(alphabet.sizes, token_of(alphabet, 0, folded)))
-    return abs(np.float32(folded))
+    return np.float32(abs(np.float32(folded)) + FLOOR)
 
 
 @inline

@@ -12,13 +12,13 @@ from squashcomp.models.geometry import Geometry
 from squashcomp.models.payload import Payload
 from squashcomp.models.residuals.adaptive import fresh_outliers
 from squashcomp.models.residuals.alphabet import make_alphabet
-from squashcomp.models.residuals.loop import Vocabulary, code_residuals
+from squashcomp.models.residuals.loop import code_residuals, fresh_work
 from squashcomp.models.residuals.manner import Manner, spread_weights
 from squashcomp.models.residuals.spread import Spread, fresh_spread
 from squashcomp.models.residuals.tables import blank_tables
-from squashcomp.models.residuals.tracks import Tracks, cut_tracks, track_count
+from squashcomp.models.residuals.tracks import Tracks, cut_tracks
 from squashcomp.rangecoder.compiled import Stream
-from squashcomp.rangecoder.interleaved import LANES, Tape, reading_tape, sealed, writing_tape
+from squashcomp.rangecoder.interleaved import Tape, reading_tape, sealed, writing_tape
 
 _LEVEL_SAMPLE = 64  # values, for each level
 _MAX_LEVEL_BITS = 61
@@ -50,10 +50,10 @@ def _run(
 ) -> tuple[int, Spread]:
     alphabet = make_alphabet(manner.fold, manner.kept_bits)
     tables = blank_tables(alphabet, manner.trust, manner.memory)
-    words = Vocabulary(alphabet, tables, fresh_outliers(), np.zeros(LANES, np.int32))
+    work = fresh_work(folded, alphabet, tables, fresh_outliers())
     spread = fresh_spread(tracks, spread_weights(manner.spread), manner.column_memory)
     levels = 3 << level_bits >> 2
-    return code_residuals(stream, tape, tracks, spread, words, levels, folded), spread
+    return code_residuals(stream, tape, work, tracks, spread, levels), spread
 
 
 def encode(
@@ -65,7 +65,7 @@ def encode(
     tracks = cut_tracks(geometry, manner.tracks, skipped)
     tape = writing_tape(tracks.rows * tracks.steps)
     end, spread = _run(payload.stream, tape, tracks, manner, level_bits, folded)
-    payload.header.raw(sealed(tape, end, track_count(tracks)))
+    payload.header.raw(sealed(tape, end, tracks.count))
     return Record(tracks, spread)
 
 
@@ -76,6 +76,6 @@ def decode(
     require(0 <= level_bits.min() <= level_bits.max() <= _MAX_LEVEL_BITS, "a size is out of range")
     tracks = cut_tracks(geometry, manner.tracks, skipped)
     folded = np.zeros(geometry.rows * geometry.width, np.int64)
-    tape = reading_tape(header.rest(), track_count(tracks))
+    tape = reading_tape(header.rest(), tracks.count)
     _run(stream, tape, tracks, manner, level_bits, folded)
     return folded

@@ -1,4 +1,8 @@
-"""The loop that codes a plane's residuals, for both directions, a step of all tracks at a time."""
+"""The loop that codes a plane's residuals, for both directions, a step of all tracks at a time.
+
+A size is taken from the token alone, so the next step need not wait for raw bits. Those follow after
+each burst, when the tokens are also counted.
+"""
 
 from typing import NamedTuple
 
@@ -6,24 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import inline, kernel
-from squashcomp.compiler.lanes import (
-    Lanes,
-    from_bits,
-    lane,
-    load,
-    load_records,
-    repeat,
-    store,
-    where_below,
-    with_lane,
-)
-from squashcomp.compiler.machine import get, put, to_int
+from squashcomp.compiler.lanes import Lanes, load, repeat, store, where_below, with_lane
+from squashcomp.compiler.machine import barrier, get, put, rarely, to_int
 from squashcomp.models.frame import Ints
 from squashcomp.models.residuals.adaptive import Cdfs, code_outlier
 from squashcomp.models.residuals.alphabet import (
     CONTEXTS,
+    FLOOR,
     NO_RAW_BITS,
     ROW,
+    VACANT,
     Alphabet,
     code_raw_bits,
     contexts_of,
@@ -31,8 +27,8 @@ from squashcomp.models.residuals.alphabet import (
     token_of,
 )
 from squashcomp.models.residuals.spread import (
-    FLOOR,
     Spread,
+    Trail,
     begin_row,
     end_burst,
     end_row,
@@ -43,67 +39,109 @@ from squashcomp.models.residuals.spread import (
     row_mean,
     row_start,
 )
-from squashcomp.models.residuals.tables import IDLE, Tables, count_entry, rebuild, token_at
-from squashcomp.models.residuals.tracks import BURST_STEPS, Tracks, in_order, mark_burst
+from squashcomp.models.residuals.tables import Tables, count_entry, entry_at, interval_of, rebuild
+from squashcomp.models.residuals.tracks import BURST, BURST_STEPS, Tracks, in_order, mark_burst
 from squashcomp.rangecoder.compiled import Coder, Stream, decoding, resume, suspend
-from squashcomp.rangecoder.interleaved import LANES, Head, Tape, code_intervals, points, rewind
+from squashcomp.rangecoder.interleaved import (
+    IDLE,
+    LANES,
+    Head,
+    Tape,
+    code_intervals,
+    points,
+    rewind,
+)
 
 
-class Vocabulary(NamedTuple):
-    """What turns residuals into tokens, and tokens into intervals."""
-
+class Work(NamedTuple):
+    folded: Ints  # the residuals, which a decoder fills in
     alphabet: Alphabet
     tables: Tables
     outliers: Cdfs
-    entries: NDArray[np.int32]  # scratch: those of the current step
+    contexts: NDArray[np.int32]  # of the current step
+    points: NDArray[np.uint32]  # a decoder's, in the current step
+    entries: NDArray[np.int32]  # of the current burst
+
+
+def fresh_work(folded: Ints, alphabet: Alphabet, tables: Tables, outliers: Cdfs) -> Work:
+    step = np.zeros(LANES, np.int32), np.zeros(LANES, np.uint32)
+    return Work(folded, alphabet, tables, outliers, *step, np.zeros(BURST, np.int32))
 
 
 @inline
-def _find_entries(
-    tape: Tape, head: Head, words: Vocabulary, contexts: Lanes, folded: Ints, at: int, apart: int
-) -> Lanes:
-    """Each track's entry. Their residuals lie `apart` from each other, from `at`."""
-    entries = contexts
-    for track in range(LANES):
-        context = to_int(np.uint32(lane(contexts, track)))
-        if tape.reading is None:
-            residual = get(folded, min(at + track * apart, len(folded) - 1))
-            token = token_of(words.alphabet, min(context, CONTEXTS - 1), residual)
-        else:
-            token = token_at(words.tables, context, lane(points(head), track))
-        entries = with_lane(entries, track, context * ROW + token)
-    return entries
+def _find_entry(tape: Tape, work: Work, track: int, index: int) -> int:
+    context = to_int(get(work.contexts, track))
+    if tape.reading is not None:
+        return entry_at(work.tables, context * ROW, get(work.points, track))
+    residual = get(work.folded, min(index, len(work.folded) - 1))
+    return context * ROW + token_of(work.alphabet, context, residual)
 
 
 @inline
-def _complete(
-    coder: Coder, words: Vocabulary, sizes: Lanes, folded: Ints, at: int, apart: int
-) -> tuple[Coder, Lanes]:
-    """Code what the tokens leave open, and count them. An outlier's true size replaces its token's."""
+def _code_step(
+    tape: Tape, head: Head, work: Work, tracks: Tracks, scales: Lanes, first: int, step: int
+) -> tuple[Head, Lanes]:
+    """Code the tokens of a step of the burst that starts at the index `first`. Returns sizes."""
+    live = load(tracks.live, step * LANES, LANES)
+    contexts = where_below(live, 1, repeat(np.int32(VACANT), LANES), contexts_of(scales))
+    store(work.contexts, 0, contexts)
+    store(work.points, 0, points(head))
+    barrier()
+    intervals, sizes = repeat(np.uint32(0), LANES), scales
     for track in range(LANES):
-        entry, index = to_int(get(words.entries, track)), at + track * apart
-        if entry >= IDLE * ROW:
-            continue
-        if get(words.alphabet.raw_bits, entry) == NO_RAW_BITS:
-            coder, residual = code_outlier(coder, words.outliers, get(folded, index))
-            sizes = with_lane(sizes, track, size_of(words.alphabet, residual))
-        else:
-            coder, residual = code_raw_bits(coder, words.alphabet, entry, get(folded, index))
-        if decoding(coder):
-            put(folded, index, residual)
-        count_entry(words.tables, entry)
-    return coder, sizes
+        entry = _find_entry(tape, work, track, first + track * tracks.steps + step)
+        put(work.entries, track * BURST_STEPS + step, entry)
+        intervals = with_lane(intervals, track, interval_of(work.tables, entry))
+        sizes = with_lane(sizes, track, get(work.alphabet.sizes, entry))
+    intervals = where_below(live, 1, repeat(np.uint32(IDLE), LANES), intervals)
+    return code_intervals(tape, head, intervals), sizes
+
+
+@inline
+def _complete_burst(coder: Coder, work: Work, tracks: Tracks, first: int) -> Coder:
+    """Code what the tokens leave open, and count them."""
+    for track in range(tracks.count):
+        for step in range(BURST_STEPS):
+            entry = to_int(get(work.entries, track * BURST_STEPS + step))
+            index = first + track * tracks.steps + step
+            if rarely(get(work.alphabet.raw_bits, entry) == NO_RAW_BITS):
+                if entry >= VACANT * ROW:
+                    continue
+                coder, folded = code_outlier(coder, work.outliers, get(work.folded, index))
+            else:
+                coder, folded = code_raw_bits(coder, work.alphabet, entry, get(work.folded, index))
+            if decoding(coder):
+                put(work.folded, index, folded)
+            count_entry(work.tables, entry)
+    return coder
+
+
+@inline
+def _code_tokens(
+    tape: Tape,
+    head: Head,
+    work: Work,
+    tracks: Tracks,
+    spread: Spread,
+    trail: Trail,
+    row: int,
+    burst: int,
+) -> tuple[Head, Trail]:
+    """Code the tokens of a burst, and note their sizes."""
+    first = row * tracks.width + burst * BURST_STEPS
+    for turn in range(BURST_STEPS):
+        step = in_order(tracks, row, turn, BURST_STEPS)
+        scales = expected_sizes(spread.weights, trail, load(spread.ahead, step * LANES, LANES))
+        head, sizes = _code_step(tape, head, work, tracks, scales, first, step)
+        errors = where_below(load(tracks.live, step * LANES, LANES), 1, trail.medium, sizes)
+        store(spread.errors, row_start(spread, row) + burst * BURST + step * LANES, errors)
+        trail = follow(trail, errors)
+    return head, trail
 
 
 @kernel
 def code_residuals(
-    stream: Stream,
-    tape: Tape,
-    tracks: Tracks,
-    spread: Spread,
-    words: Vocabulary,
-    levels: Ints,
-    folded: Ints,
+    stream: Stream, tape: Tape, work: Work, tracks: Tracks, spread: Spread, levels: Ints
 ) -> int:
     """Tokens go on the tape and all else in the stream. Returns the tape's position.
 
@@ -111,35 +149,21 @@ def code_residuals(
     """
     coder, head = resume(stream), rewind(tape)
     for context in range(CONTEXTS):
-        rebuild(words.tables, context)
+        rebuild(work.tables, context)
     trail, bursts = level_trail(FLOOR), tracks.steps // BURST_STEPS
     for row in range(tracks.rows):
         usual_size = row_mean(spread)
         if row < len(levels):
-            usual_size = size_of(words.alphabet, get(levels, row)) + FLOOR
+            usual_size = size_of(work.alphabet, get(levels, row))
             trail = level_trail(usual_size)
         begin_row(spread, tracks, row, usual_size)
         for turn in range(bursts):
             burst = in_order(tracks, row, turn, bursts)
-            if not mark_burst(tracks, row, burst):
-                continue
-            look_ahead(spread, spread.weights, burst)
-            for part in range(BURST_STEPS):
-                within = in_order(tracks, row, part, BURST_STEPS)
-                step, live = burst * BURST_STEPS + within, load(tracks.live, within * LANES, LANES)
-                at = row * tracks.width + step
-                ahead = load(spread.ahead, within * LANES, LANES)
-                contexts = contexts_of(expected_sizes(spread.weights, trail, ahead))
-                contexts = where_below(live, 1, repeat(np.int32(IDLE), LANES), contexts)
-                entries = _find_entries(tape, head, words, contexts, folded, at, tracks.steps)
-                store(words.entries, 0, entries)
-                starts, frequencies, sizes, _ = load_records(words.tables.records, entries << 2)
-                head = code_intervals(tape, head, starts, frequencies)
-                coder, sizes = _complete(coder, words, from_bits(sizes), folded, at, tracks.steps)
-                errors = where_below(live, 1, trail.medium, sizes + FLOOR)
-                store(spread.errors, row_start(spread, row) + step * LANES, errors)
-                trail = follow(trail, errors)
-            end_burst(spread, tracks, row, burst)
+            if mark_burst(tracks, row, burst):
+                look_ahead(spread, spread.weights, burst)
+                head, trail = _code_tokens(tape, head, work, tracks, spread, trail, row, burst)
+                end_burst(spread, tracks, row, burst)
+                coder = _complete_burst(coder, work, tracks, row * tracks.width + burst * BURST_STEPS)
         end_row(spread, tracks, row)
     suspend(coder)
     return head.position

@@ -16,6 +16,7 @@ from squashcomp.compiler.machine import get, put
 from squashcomp.compiler.memory import aligned_zeros
 from squashcomp.models.canvas import lag_within
 from squashcomp.models.frame import Ints, Singles
+from squashcomp.models.residuals.alphabet import FLOOR
 from squashcomp.models.residuals.tracks import BURST, Tracks
 from squashcomp.rangecoder.interleaved import LANES
 
@@ -24,7 +25,6 @@ ABOVE, TWO_ABOVE, THREE_ABOVE, COLUMN = range(4)  # sources; for channels, a row
 SAME, BESIDE, BEYOND = range(3)  # columns of a source: this one, the two next, the four after those
 _SOURCES, _TERMS_PER_SOURCE = 4, 6
 TERMS = _FIRST_SOURCE + _SOURCES * _TERMS_PER_SOURCE
-FLOOR = np.float32(1 / 1024)  # added to every error, which keeps averages clear of subnormals
 MAX_COLUMN_MEMORY = 12
 
 _FAST_RATE, _MEDIUM_RATE, _SLOW_RATE = np.float32(1 / 4), np.float32(1 / 16), np.float32(1 / 128)

@@ -9,9 +9,9 @@ from squashcomp.compiler.lanes import Lanes, lane, load, repeat, store, total
 from squashcomp.compiler.machine import get, put
 from squashcomp.models.frame import Floats, Singles
 from squashcomp.models.gram import BLOCK, add_samples, clear, padded_size
+from squashcomp.models.residuals.alphabet import FLOOR
 from squashcomp.models.residuals.codec import Record
 from squashcomp.models.residuals.spread import (
-    FLOOR,
     TERMS,
     Spread,
     Trail,

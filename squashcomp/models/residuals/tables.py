@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import helper, inline
 from squashcomp.compiler.lanes import (
-    RECORD,
     as_floats,
     count_above,
     load,
@@ -20,24 +19,22 @@ from squashcomp.compiler.lanes import (
     total,
     truncated,
 )
-from squashcomp.compiler.machine import get, put, to_int
+from squashcomp.compiler.machine import get, get_word, put, rarely, to_int
 from squashcomp.compiler.memory import aligned_zeros
 from squashcomp.models.frame import Singles
-from squashcomp.models.residuals.alphabet import CONTEXTS, ESCAPE, ROW, TOKENS, Alphabet
+from squashcomp.models.residuals.alphabet import CONTEXTS, ESCAPE, ROW, TOKENS, VACANT, Alphabet
 from squashcomp.rangecoder.interleaved import TOTAL
 
-IDLE = CONTEXTS  # the context of a lane that codes nothing
 MAX_MEMORY = 14
 
-_START, _FREQUENCY, _SIZE = range(3)  # the fields of a record
 _QUOTA_SHARE = np.float32(1 / 8)  # by which a count grows before its context is rebuilt
 _LEAST_QUOTA = np.float32(2)
 _LEAST_COUNT = np.float32(2.0**-30)  # added at each rebuilding, to keep clear of subnormals
 
 
 class Tables(NamedTuple):
-    starts: NDArray[np.int16]  # of each entry's interval, to search
-    records: NDArray[np.uint32]  # of each entry, to fetch; a size is the bits of a float32
+    # Of each entry's interval. A row ends with TOTAL, which wraps to a negative number.
+    starts: NDArray[np.int16]
     counts: Singles  # of each entry, as of the last rebuilding, with the prior's
     quotas: NDArray[np.int32]
     unused: NDArray[np.int32]  # of each quota
@@ -46,13 +43,10 @@ class Tables(NamedTuple):
 
 def blank_tables(alphabet: Alphabet, trust: int, memory: int) -> Tables:
     """The prior counts as 2**trust tokens, and a context remembers 2**memory. Rebuild each first."""
-    records = aligned_zeros((CONTEXTS + 1, ROW, RECORD), np.uint32)
-    records[:IDLE, :, _SIZE] = alphabet.sizes.view(np.uint32)
-    records[IDLE, :, _FREQUENCY] = TOTAL
     quotas, unused = np.zeros((2, CONTEXTS, ROW), np.int32)
-    counts = alphabet.prior * np.float32(1 << trust)
-    starts = aligned_zeros((CONTEXTS + 1, ROW), np.int16)
-    return Tables(starts, records, counts, quotas, unused, np.float32(1 << memory))
+    counts = alphabet.prior[:CONTEXTS] * np.float32(1 << trust)
+    starts = aligned_zeros((VACANT + 2, ROW), np.int16)  # `interval_of` reads a little beyond
+    return Tables(starts, counts, quotas, unused, np.float32(1 << memory))
 
 
 @helper
@@ -68,26 +62,29 @@ def rebuild(tables: Tables, context: int) -> None:
     store(tables.quotas, row, quotas)
     store(tables.unused, row, quotas)
 
-    scale, below, start = np.float32(TOTAL - TOKENS) / kept, np.float32(0), 0
-    for token in range(TOKENS):
-        below += get(tables.counts, row + token)
+    scale, below = np.float32(TOTAL - TOKENS) / kept, np.float32(0)
+    for token in range(1, TOKENS):
+        below += get(tables.counts, row + token - 1)
         share = min(to_int(below * scale), TOTAL - TOKENS)
-        end = TOTAL if token == ESCAPE else share + token + 1  # each token gets at least 1
-        put(tables.starts, row + token, start)
-        put(tables.records, (row + token) * RECORD + _START, start)
-        put(tables.records, (row + token) * RECORD + _FREQUENCY, end - start)
-        start = end
+        put(tables.starts, row + token, share + token)  # each token gets at least 1
+    put(tables.starts, row + TOKENS, TOTAL)
 
 
 @inline
-def token_at(tables: Tables, context: int, point: int) -> int:
-    """The token whose interval holds a decoder's point."""
-    return int(ESCAPE - count_above(load(tables.starts, context * ROW, ROW), point))
+def entry_at(tables: Tables, row: int, point: int) -> int:
+    """The entry whose interval holds a decoder's point, among the ROW from `row`."""
+    return int(row + ESCAPE - count_above(load(tables.starts, row, ROW), point))
+
+
+@inline
+def interval_of(tables: Tables, entry: int) -> np.uint32:
+    """Its start and the next one's, as the interleaved coder takes them."""
+    return np.uint32(get_word(tables.starts, entry))
 
 
 @inline
 def count_entry(tables: Tables, entry: int) -> None:
     unused = get(tables.unused, entry) - 1
     put(tables.unused, entry, unused)
-    if unused == 0:
+    if rarely(unused == 0):
         rebuild(tables, entry // ROW)

@@ -30,6 +30,7 @@ class Tracks(NamedTuple):
     lags: Ints
     rows: int
     width: int
+    count: int
     steps: int  # in a row
     snaking: bool
 
@@ -42,12 +43,8 @@ def cut_tracks(geometry: Geometry, most: int, skipped: Mask | None) -> Tracks:
     marks = np.zeros((1 if skipped is None else geometry.rows, LANES * steps), bool)
     marks[:, : geometry.width] = True if skipped is None else ~skipped
     live = np.zeros(BURST, np.float32)
-    rows, width = geometry.rows, geometry.width
-    return Tracks(marks.view(np.int32), live, geometry.lags, rows, width, steps, geometry.picture)
-
-
-def track_count(tracks: Tracks) -> int:
-    return -(-tracks.width // tracks.steps)
+    sizes = geometry.rows, geometry.width, -(-geometry.width // steps), steps
+    return Tracks(marks.view(np.int32), live, geometry.lags, *sizes, geometry.picture)
 
 
 @inline
