@@ -173,6 +173,22 @@ def total(typing: Any, lanes: Any) -> Any:
 
 
 @primitive
+def running_totals(typing: Any, lanes: Any) -> Any:
+    """Of integer lanes: each with the sum of all before it."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector, count = args[0], lanes.count
+        for distance in (1 << power for power in range(count.bit_length() - 1)):
+            order = ir.VectorType(_INDEX, count)(
+                list(range(count - distance, 2 * count - distance))
+            )
+            vector = builder.add(vector, builder.shuffle_vector(vector.type(None), vector, order))
+        return vector
+
+    return lanes(lanes), lower
+
+
+@primitive
 def count_above(typing: Any, lanes: Any, bound: Any) -> Any:
     """For lanes that fill a multiple of 256 bits."""
 
@@ -259,7 +275,10 @@ def _conversion(instruction: str, dtype: Any) -> Callable[..., Any]:
 
 narrowed = _conversion("fptrunc", types.float32)  # from float64
 as_words = _conversion("zext", types.uint32)  # from narrower unsigned lanes
+as_halves = _conversion("trunc", types.int16)  # from int32
+as_unsigned = _conversion("bitcast", types.uint32)  # from int32
 as_floats = _conversion("sitofp", types.float32)  # from int32
+unsigned_floats = _conversion("uitofp", types.float32)  # from uint32
 truncated = _conversion("fptosi", types.int32)  # from float32 that is known to fit
 as_bits = _conversion("bitcast", types.int32)  # from float32
 from_bits = _conversion("bitcast", types.float32)  # from int32

@@ -206,20 +206,28 @@ def _code(
             continue
         exact, doubt = _predict(learner, at, base, mean) if predicting else (0.0, 0.0)
         rounded = np.rint(exact)
-        guess, flipped = wrapping_add(to_int(rounded), origin), is_flipped(tokens.kind, exact > rounded)
+        guess, flipped = (
+            wrapping_add(to_int(rounded), origin),
+            is_flipped(tokens.kind, exact > rounded),
+        )
         scale = 0.4 * fast + 0.6 * slow
         variance = 0.3 * scale * scale + 0.05
         widening = np.sqrt(1 + min(doubt / variance, 1e6))
         folded = fold(tokens.kind, negated_if(flipped, wrapping_sub(get(values, index), guess)))
         coder, folded = _code_residual(coder, tokens, scale * widening, folded)
         if decoding(coder):
-            put(values, index, wrapping_add(guess, negated_if(flipped, unfold(tokens.kind, folded))))
+            put(
+                values, index, wrapping_add(guess, negated_if(flipped, unfold(tokens.kind, folded)))
+            )
         number = float(wrapping_sub(get(values, index), origin))
         put(past, at, number)
         if predicting:
             _learn(learner, number - exact, variance, doubt)
         # An outlier must not blind the scale for long.
-        seen, error = seen + 1, min(size_of(tokens.alphabet, folded) / widening, 16 * scale + 8) + 1e-3
+        seen, error = (
+            seen + 1,
+            min(size_of(tokens.alphabet, folded) / widening, 16 * scale + 8) + 1e-3,
+        )
         fast += max(_FAST_RATE, 1 / (seen + 1)) * (error - fast)
         slow += max(_SLOW_RATE, 4 / (seen + 7)) * (error - slow)
         mean += max(_MEAN_RATE, 1 / seen) * (number + 1e-9 - mean)

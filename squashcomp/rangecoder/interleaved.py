@@ -2,7 +2,7 @@
 
 A range coder divides for each symbol and waits on the last one. This decodes eight at a time with
 one multiplication. The price is that rANS is a stack: an encoder only notes its intervals, and
-`sealed` then codes them from last to first. Each lane also wastes about three bytes.
+`seal` then codes them from last to first. Each lane also wastes about three bytes.
 Past the end of its input a decoder reads zeros, so it stays in bounds on any bytes.
 """
 
@@ -12,13 +12,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import inline, kernel
-from squashcomp.compiler.lanes import Lanes, as_words, load, mask_below, permute, store, where_below
-from squashcomp.compiler.machine import barrier, either, get, put, set_bits, to_int
+from squashcomp.compiler.lanes import (
+    Lanes,
+    as_halves,
+    as_unsigned,
+    as_words,
+    load,
+    mask_below,
+    permute,
+    store,
+    truncated,
+    unsigned_floats,
+    where_below,
+)
+from squashcomp.compiler.machine import barrier, set_bits
 from squashcomp.compiler.memory import aligned_copy
 from squashcomp.container.fields import Buffer
 from squashcomp.errors import require
 
 LANES = 8
+EVERY_LANE = (1 << LANES) - 1
 PRECISION = 15
 TOTAL = 1 << PRECISION
 IDLE = TOTAL << 16  # the interval [0, TOTAL), which codes nothing
@@ -27,10 +40,12 @@ _WORD_BITS = 16
 _WORD_MASK = (1 << _WORD_BITS) - 1
 _LEAST_STATE = 1 << _WORD_BITS
 _STATE_BYTES = 4
+_JUST_UNDER_ONE = np.float32(1 - 2.0**-20)  # by more than the rounding errors
 
-# For each set of lanes that need a word, which of the next words each lane takes.
+# For each set of lanes: which of the next words each takes, and an order that puts them last.
 _MASK_BITS = np.arange(1 << LANES)[:, None] >> np.arange(LANES) & 1
 _TURNS = aligned_copy((np.cumsum(_MASK_BITS, axis=1) - _MASK_BITS).astype(np.uint32))
+_CHOSEN_LAST = aligned_copy(np.argsort(_MASK_BITS, axis=1, kind="stable").astype(np.uint32))
 
 
 class Tape(NamedTuple):
@@ -62,31 +77,46 @@ def reading_tape(data: Buffer, lanes: int) -> Tape:
     return blank._replace(reading=True, words=np.concatenate([stored, np.zeros(LANES, np.uint16)]))
 
 
+@inline
+def _split(intervals: Lanes) -> tuple[Lanes, Lanes]:
+    """Starts and frequencies."""
+    starts = intervals & _WORD_MASK
+    return starts, (intervals >> _WORD_BITS) - starts
+
+
+@inline
+def _quotients(states: Lanes, frequencies: Lanes) -> Lanes:
+    """For quotients under 2**17. Vectors divide only as floats, which may come out one too low."""
+    inverses = _JUST_UNDER_ONE / unsigned_floats(frequencies)
+    rough = as_unsigned(truncated(unsigned_floats(states) * inverses))
+    return where_below(states - rough * frequencies, frequencies, rough, rough + 1)
+
+
 @kernel
 def _code_backwards(
-    intervals: NDArray[np.uint32], states: NDArray[np.uint32], words: NDArray[np.uint16]
+    tape: Tape, end: int, words: NDArray[np.int16], orders: NDArray[np.uint32]
 ) -> int:
-    """Fill `words` from the end, and return where they start."""
-    position = len(words)
-    for step in range(len(intervals) - LANES, -1, -LANES):
-        for lane in range(len(states) - 1, -1, -1):
-            interval, state = to_int(get(intervals, step + lane)), to_int(get(states, lane))
-            start = interval & _WORD_MASK
-            frequency = (interval >> _WORD_BITS) - start
-            full = state >> (2 * _WORD_BITS - PRECISION) >= frequency
-            put(words, position - 1, state)  # kept only if the position moves on
-            position -= full
-            state = either(full, state >> _WORD_BITS, state)
-            quotient = to_int(np.uint32(state) // np.uint32(frequency))
-            put(states, lane, state + start + quotient * (TOTAL - frequency))
+    """Fill `words` from the end, and return where they start. The states are left on the tape."""
+    states, position = load(tape.states, 0, LANES), len(words)
+    for step in range(end - LANES, -1, -LANES):
+        starts, frequencies = _split(load(tape.intervals, step, LANES))
+        quota = states >> (2 * _WORD_BITS - PRECISION)
+        full = mask_below(quota, frequencies) ^ EVERY_LANE
+        order = load(orders, full * LANES, LANES)
+        barrier()  # or the permutation is taken apart into scalar loads
+        store(words, position - LANES, as_halves(permute(states, order)))
+        position -= set_bits(full)
+        states = where_below(quota, frequencies, states, states >> _WORD_BITS)
+        states = states + starts + _quotients(states, frequencies) * (TOTAL - frequencies)
+    store(tape.states, 0, states)
     return position
 
 
-def sealed(tape: Tape, end: int, lanes: int) -> bytes:
+def seal(tape: Tape, end: int, lanes: int) -> bytes:
     """An encoder's output, given its head's last position. Further lanes must have been idle."""
-    states, words = tape.states[:lanes].copy(), np.empty(end, np.uint16)
-    first = _code_backwards(tape.intervals[:end], states, words)
-    return states.astype("<u4").tobytes() + words[first:].astype("<u2", copy=False).tobytes()
+    words = np.empty(end + LANES, np.int16)
+    first = _code_backwards(tape, end, words, _CHOSEN_LAST)
+    return b"".join([tape.states[:lanes].data, words[first:].data])
 
 
 @inline
@@ -106,8 +136,8 @@ def code_intervals(tape: Tape, head: Head, intervals: Lanes) -> Head:
     if tape.reading is None:
         store(tape.intervals, head.position, intervals)
         return Head(head.states, head.position + LANES)
-    starts, ends = intervals & _WORD_MASK, intervals >> _WORD_BITS
-    states = (ends - starts) * (head.states >> PRECISION) + (points(head) - starts)
+    starts, frequencies = _split(intervals)
+    states = frequencies * (head.states >> PRECISION) + (points(head) - starts)
     spent = mask_below(states, _LEAST_STATE)
     ahead = as_words(load(tape.words, head.position, LANES))
     turns = load(tape.turns, spent * LANES, LANES)

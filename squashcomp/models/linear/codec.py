@@ -50,7 +50,10 @@ def encode(
         fit.write(*out)
 
     flat = flat_spans(stretches, geometry.rows * span_count(geometry.width))
-    folded, predictor = np.zeros(len(canvas.values), np.int64), _predictor(geometry, style, fit)
+    folded, predictor = (
+        residuals.blank_residuals(geometry, style.manner),
+        _predictor(geometry, style, fit),
+    )
     subtract_predictions(canvas, predictor, flat, int(style.manner.fold), folded, np.zeros(SPAN))
     absent = canvas.absent.reshape(geometry.rows, -1) if len(canvas.absent) else None
     skipped = skipped_places(flat, absent, geometry.width)

@@ -4,7 +4,17 @@ import numpy as np
 
 from squashcomp.compiler.jit import inline, kernel
 from squashcomp.compiler.lanes import at_least, at_most, lane, store
-from squashcomp.compiler.machine import clamp, either, get, opaque, put, rarely, to_int, wrapping_add, wrapping_sub
+from squashcomp.compiler.machine import (
+    clamp,
+    either,
+    get,
+    opaque,
+    put,
+    rarely,
+    to_int,
+    wrapping_add,
+    wrapping_sub,
+)
 from squashcomp.models.canvas import (
     QUAD,
     SPAN,
@@ -27,7 +37,6 @@ from squashcomp.models.linear.predictor import (
     with_recent,
 )
 from squashcomp.models.residuals.alphabet import fold, is_flipped, negated_if, unfold
-
 
 
 @inline
@@ -76,9 +85,7 @@ def _restored(predictor: Predictor, kind: int, exact: float, folded: int) -> tup
 
 
 @inline
-def _restore_span(
-    canvas: Canvas, predictor: Predictor, kind: int, row: int, span: int
-) -> None:
+def _restore_span(canvas: Canvas, predictor: Predictor, kind: int, row: int, span: int) -> None:
     past, weights, cell = canvas.past, predictor.weights, span_cell(predictor, row, span)
     start, index = row_start(canvas, row) + span * SPAN, row * canvas.width + span * SPAN
     recent = (
@@ -107,11 +114,13 @@ def _restore_span(
 
 
 @kernel
-def add_predictions(
-    canvas: Canvas, predictor: Predictor, flat: Mask, kind: int
-) -> None:
+def add_predictions(canvas: Canvas, predictor: Predictor, flat: Mask, kind: int) -> None:
     """The inverse, in place of the canvas's values, drawing as it goes."""
-    row_spans, predicting, held = len(flat) // canvas.rows, len(predictor.windows) > 0, canvas.centre
+    row_spans, predicting, held = (
+        len(flat) // canvas.rows,
+        len(predictor.windows) > 0,
+        canvas.centre,
+    )
     for row in range(canvas.rows):
         open_row(canvas, row)
         turn_to_row(predictor, canvas, row)

@@ -24,8 +24,8 @@ from squashcomp.models.residuals.manner import (
     spread_codes,
 )
 from squashcomp.models.residuals.spread_fit import fit_spread
-from squashcomp.rangecoder.interleaved import LANES
 from squashcomp.models.stencil import MAX_WINDOWS, NO_WINDOWS, candidate_windows
+from squashcomp.rangecoder.interleaved import LANES
 
 _MIN_TUNED = 3 << 14  # below this, tuning takes longer than all the rest
 _CROP_SHARE, _MIN_CROP, _MAX_CROP = 24, 1 << 13, 1 << 16
@@ -149,9 +149,7 @@ def _tuned(subject: Subject, style: Style, search: _Search, share: float) -> Tri
         margin = _ACTIVITY_MARGIN if share < 1 else 1
         best = other if other.cost(share) < margin * best.cost(share) else best
     samples = min(len(subject.canvas.values) // 2 + 1, 1 << 13)
-    best = best.restyled(
-        share, spread=spread_codes(fit_spread(best.record, samples))
-    )
+    best = best.restyled(share, spread=spread_codes(fit_spread(best.record, samples)))
     return best.restyled(share, fold=Fold.SIGNED) if style.manner.fold == Fold.MIRRORED else best
 
 

@@ -22,7 +22,6 @@ TOKENS = 31
 ROW = TOKENS + 1  # so that a context's row of any table is whole vectors
 ESCAPE = TOKENS - 1  # the token of residuals beyond the others
 NEVER_SHIFT = 15  # in place of a number of kept bits
-NO_RAW_BITS = 255  # in place of a number of raw bits: the escape, or a vacant place
 
 _CONTEXTS_PER_OCTAVE = 4
 _CONTEXT_SHIFT = 21  # leaves a float32's exponent and two bits
@@ -57,7 +56,9 @@ class Alphabet(NamedTuple):
     sizes: Singles  # what they count as when later sizes are foreseen,
     prior: Singles  # and its probability before any is seen
     sided: int  # 1 if the lowest bit of a folded residual belongs to the token
-    ranked: bool  # sizes are the numbers of magnitude classes, which tames the heavy tails of counts
+    ranked: (
+        bool  # sizes are the numbers of magnitude classes, which tames the heavy tails of counts
+    )
 
 
 def _student_prior(edges: Floats, sided: int) -> Floats:
@@ -89,7 +90,7 @@ def make_alphabet(fold: Fold, kept_bits: int) -> Alphabet:
     bases = edges[ranks] << shifts << sided | every_token & sided
     raw_bits = np.append(widths, 0)[ranks] + shifts
     middles = bases + ((1 << raw_bits) - 1 << sided) / 2
-    raw_bits[:, ESCAPE:] = raw_bits[VACANT] = NO_RAW_BITS
+    raw_bits[:, ESCAPE:] = raw_bits[VACANT] = bases[VACANT] = 0
     return Alphabet(
         (shifts + sided).astype(np.uint8),
         tokens.astype(np.uint8),

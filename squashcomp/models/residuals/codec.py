@@ -16,9 +16,9 @@ from squashcomp.models.residuals.loop import code_residuals, fresh_work
 from squashcomp.models.residuals.manner import Manner, spread_weights
 from squashcomp.models.residuals.spread import Spread, fresh_spread
 from squashcomp.models.residuals.tables import blank_tables
-from squashcomp.models.residuals.tracks import Tracks, cut_tracks
+from squashcomp.models.residuals.tracks import Tracks, cut_tracks, steps_in_row
 from squashcomp.rangecoder.compiled import Stream
-from squashcomp.rangecoder.interleaved import Tape, reading_tape, sealed, writing_tape
+from squashcomp.rangecoder.interleaved import LANES, Tape, reading_tape, seal, writing_tape
 
 _LEVEL_SAMPLE = 64  # values, for each level
 _MAX_LEVEL_BITS = 61
@@ -29,6 +29,12 @@ class Record(NamedTuple):
 
     tracks: Tracks
     spread: Spread
+
+
+def blank_residuals(geometry: Geometry, manner: Manner) -> Ints:
+    """Flat, with room after the last row for all tracks."""
+    spare = LANES * steps_in_row(geometry.width, manner.tracks)
+    return np.zeros((geometry.rows - 1) * geometry.width + spare, np.int64)
 
 
 def _level_count(geometry: Geometry) -> int:
@@ -59,13 +65,16 @@ def _run(
 def encode(
     payload: Payload, folded: Ints, skipped: Mask | None, geometry: Geometry, manner: Manner
 ) -> Record:
-    """This ends the payload's parameters. `folded` is flat."""
-    level_bits = code_list(payload.stream, _level_bits(folded, skipped, _level_count(geometry)))
+    """This ends the payload's parameters. `folded` was `blank_residuals`."""
+    level_bits = code_list(
+        payload.stream,
+        _level_bits(folded[: geometry.rows * geometry.width], skipped, _level_count(geometry)),
+    )
     payload.end_parameters()
     tracks = cut_tracks(geometry, manner.tracks, skipped)
     tape = writing_tape(tracks.rows * tracks.steps)
     end, spread = _run(payload.stream, tape, tracks, manner, level_bits, folded)
-    payload.header.raw(sealed(tape, end, tracks.count))
+    payload.header.raw(seal(tape, end, tracks.count))
     return Record(tracks, spread)
 
 
@@ -75,7 +84,7 @@ def decode(
     level_bits = code_list(stream, np.zeros(_level_count(geometry), np.int64))
     require(0 <= level_bits.min() <= level_bits.max() <= _MAX_LEVEL_BITS, "a size is out of range")
     tracks = cut_tracks(geometry, manner.tracks, skipped)
-    folded = np.zeros(geometry.rows * geometry.width, np.int64)
+    folded = blank_residuals(geometry, manner)
     tape = reading_tape(header.rest(), tracks.count)
     _run(stream, tape, tracks, manner, level_bits, folded)
-    return folded
+    return folded[: geometry.rows * geometry.width]

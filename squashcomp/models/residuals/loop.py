@@ -1,7 +1,7 @@
 """The loop that codes a plane's residuals, for both directions, a step of all tracks at a time.
 
-A size is taken from the token alone, so the next step need not wait for raw bits. Those follow after
-each burst, when the tokens are also counted.
+A size is taken from the token alone, so the next step need not wait for raw bits. A vacant place is coded
+like any other, in no bits: as zero, even where it lies in a later row or beyond the plane.
 """
 
 from typing import NamedTuple
@@ -10,14 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import inline, kernel
-from squashcomp.compiler.lanes import Lanes, load, repeat, store, where_below, with_lane
+from squashcomp.compiler.lanes import Lanes, load, mask_below, repeat, store, where_below, with_lane
 from squashcomp.compiler.machine import barrier, get, put, rarely, to_int
 from squashcomp.models.frame import Ints
 from squashcomp.models.residuals.adaptive import Cdfs, code_outlier
 from squashcomp.models.residuals.alphabet import (
     CONTEXTS,
     FLOOR,
-    NO_RAW_BITS,
     ROW,
     VACANT,
     Alphabet,
@@ -43,6 +42,7 @@ from squashcomp.models.residuals.tables import Tables, count_entry, entry_at, in
 from squashcomp.models.residuals.tracks import BURST, BURST_STEPS, Tracks, in_order, mark_burst
 from squashcomp.rangecoder.compiled import Coder, Stream, decoding, resume, suspend
 from squashcomp.rangecoder.interleaved import (
+    EVERY_LANE,
     IDLE,
     LANES,
     Head,
@@ -60,12 +60,12 @@ class Work(NamedTuple):
     outliers: Cdfs
     contexts: NDArray[np.int32]  # of the current step
     points: NDArray[np.uint32]  # a decoder's, in the current step
-    entries: NDArray[np.int32]  # of the current burst
+    entries: NDArray[np.int32]  # of the current step
 
 
 def fresh_work(folded: Ints, alphabet: Alphabet, tables: Tables, outliers: Cdfs) -> Work:
     step = np.zeros(LANES, np.int32), np.zeros(LANES, np.uint32)
-    return Work(folded, alphabet, tables, outliers, *step, np.zeros(BURST, np.int32))
+    return Work(folded, alphabet, tables, outliers, *step, np.zeros(LANES, np.int32))
 
 
 @inline
@@ -73,51 +73,64 @@ def _find_entry(tape: Tape, work: Work, track: int, index: int) -> int:
     context = to_int(get(work.contexts, track))
     if tape.reading is not None:
         return entry_at(work.tables, context * ROW, get(work.points, track))
-    residual = get(work.folded, min(index, len(work.folded) - 1))
-    return context * ROW + token_of(work.alphabet, context, residual)
+    return context * ROW + token_of(work.alphabet, context, get(work.folded, index))
 
 
 @inline
-def _code_step(
-    tape: Tape, head: Head, work: Work, tracks: Tracks, scales: Lanes, first: int, step: int
-) -> tuple[Head, Lanes]:
-    """Code the tokens of a step of the burst that starts at the index `first`. Returns sizes."""
-    live = load(tracks.live, step * LANES, LANES)
+def _code_tokens(
+    tape: Tape, head: Head, work: Work, live: Lanes, scales: Lanes, first: int, apart: int
+) -> tuple[Head, Lanes, int]:
+    """Code the tokens of a step, whose residuals lie `apart` from `first`.
+
+    Returns their sizes, and a bit for each track that has an outlier.
+    """
     contexts = where_below(live, 1, repeat(np.int32(VACANT), LANES), contexts_of(scales))
     store(work.contexts, 0, contexts)
     store(work.points, 0, points(head))
     barrier()
     intervals, sizes = repeat(np.uint32(0), LANES), scales
     for track in range(LANES):
-        entry = _find_entry(tape, work, track, first + track * tracks.steps + step)
-        put(work.entries, track * BURST_STEPS + step, entry)
+        entry = _find_entry(tape, work, track, first + track * apart)
+        put(work.entries, track, entry)
         intervals = with_lane(intervals, track, interval_of(work.tables, entry))
         sizes = with_lane(sizes, track, get(work.alphabet.sizes, entry))
+    escapes = mask_below(intervals, IDLE) ^ EVERY_LANE  # only their intervals end at the top
     intervals = where_below(live, 1, repeat(np.uint32(IDLE), LANES), intervals)
-    return code_intervals(tape, head, intervals), sizes
+    return code_intervals(tape, head, intervals), sizes, escapes
 
 
 @inline
-def _complete_burst(coder: Coder, work: Work, tracks: Tracks, first: int) -> Coder:
-    """Code what the tokens leave open, and count them."""
-    for track in range(tracks.count):
-        for step in range(BURST_STEPS):
-            entry = to_int(get(work.entries, track * BURST_STEPS + step))
-            index = first + track * tracks.steps + step
-            if rarely(get(work.alphabet.raw_bits, entry) == NO_RAW_BITS):
-                if entry >= VACANT * ROW:
-                    continue
-                coder, folded = code_outlier(coder, work.outliers, get(work.folded, index))
-            else:
-                coder, folded = code_raw_bits(coder, work.alphabet, entry, get(work.folded, index))
-            if decoding(coder):
-                put(work.folded, index, folded)
-            count_entry(work.tables, entry)
-    return coder
+def _code_raw_bits(coder: Coder, work: Work, first: int, apart: int) -> tuple[Coder, bool]:
+    """Complete a step's residuals, and count its tokens. Returns whether any quota ran out."""
+    overdrawn = 0
+    for track in range(LANES):
+        entry, index = to_int(get(work.entries, track)), first + track * apart
+        coder, folded = code_raw_bits(coder, work.alphabet, entry, get(work.folded, index))
+        if decoding(coder):
+            put(work.folded, index, folded)
+        overdrawn |= count_entry(work.tables, entry)
+    return coder, overdrawn < 0
 
 
 @inline
-def _code_tokens(
+def _catch_up(
+    coder: Coder, work: Work, sizes: Lanes, escapes: int, first: int, apart: int
+) -> tuple[Coder, Lanes]:
+    """Code a step's outliers, whose true sizes replace the escape's, and rebuild what is due."""
+    for track in range(LANES):
+        entry, index = to_int(get(work.entries, track)), first + track * apart
+        if escapes >> track & 1:
+            coder, folded = code_outlier(coder, work.outliers, get(work.folded, index))
+            put(work.folded, index, folded)
+            sizes = with_lane(sizes, track, size_of(work.alphabet, folded))
+        if get(work.tables.unused, entry) < 0:
+            rebuild(work.tables, entry // ROW)
+    return coder, sizes
+
+
+@inline
+def _code_burst(
+    coder: Coder,
     tape: Tape,
     head: Head,
     work: Work,
@@ -126,17 +139,24 @@ def _code_tokens(
     trail: Trail,
     row: int,
     burst: int,
-) -> tuple[Head, Trail]:
-    """Code the tokens of a burst, and note their sizes."""
-    first = row * tracks.width + burst * BURST_STEPS
+) -> tuple[Coder, Head, Trail]:
+    look_ahead(spread, spread.weights, burst)
     for turn in range(BURST_STEPS):
         step = in_order(tracks, row, turn, BURST_STEPS)
+        first, live = (
+            row * tracks.width + burst * BURST_STEPS + step,
+            load(tracks.live, step * LANES, LANES),
+        )
         scales = expected_sizes(spread.weights, trail, load(spread.ahead, step * LANES, LANES))
-        head, sizes = _code_step(tape, head, work, tracks, scales, first, step)
-        errors = where_below(load(tracks.live, step * LANES, LANES), 1, trail.medium, sizes)
+        head, sizes, escapes = _code_tokens(tape, head, work, live, scales, first, tracks.steps)
+        coder, overdrawn = _code_raw_bits(coder, work, first, tracks.steps)
+        if rarely(overdrawn or escapes != 0):
+            coder, sizes = _catch_up(coder, work, sizes, escapes, first, tracks.steps)
+        errors = where_below(live, 1, trail.medium, sizes)
         store(spread.errors, row_start(spread, row) + burst * BURST + step * LANES, errors)
         trail = follow(trail, errors)
-    return head, trail
+    end_burst(spread, tracks, row, burst)
+    return coder, head, trail
 
 
 @kernel
@@ -160,10 +180,9 @@ def code_residuals(
         for turn in range(bursts):
             burst = in_order(tracks, row, turn, bursts)
             if mark_burst(tracks, row, burst):
-                look_ahead(spread, spread.weights, burst)
-                head, trail = _code_tokens(tape, head, work, tracks, spread, trail, row, burst)
-                end_burst(spread, tracks, row, burst)
-                coder = _complete_burst(coder, work, tracks, row * tracks.width + burst * BURST_STEPS)
+                coder, head, trail = _code_burst(
+                    coder, tape, head, work, tracks, spread, trail, row, burst
+                )
         end_row(spread, tracks, row)
     suspend(coder)
     return head.position

@@ -13,13 +13,17 @@ from numpy.typing import NDArray
 from squashcomp.compiler.jit import helper, inline
 from squashcomp.compiler.lanes import (
     as_floats,
+    as_halves,
     count_above,
+    lane,
     load,
+    running_totals,
     store,
     total,
     truncated,
+    with_lane,
 )
-from squashcomp.compiler.machine import get, get_word, put, rarely, to_int
+from squashcomp.compiler.machine import get, get_word, put
 from squashcomp.compiler.memory import aligned_zeros
 from squashcomp.models.frame import Singles
 from squashcomp.models.residuals.alphabet import CONTEXTS, ESCAPE, ROW, TOKENS, VACANT, Alphabet
@@ -27,8 +31,9 @@ from squashcomp.rangecoder.interleaved import TOTAL
 
 MAX_MEMORY = 14
 
+_SHARED = np.float32(TOTAL - ROW)  # with one to spare for rounding errors
 _QUOTA_SHARE = np.float32(1 / 8)  # by which a count grows before its context is rebuilt
-_LEAST_QUOTA = np.float32(2)
+_LEAST_QUOTA = np.float32(1)
 _LEAST_COUNT = np.float32(2.0**-30)  # added at each rebuilding, to keep clear of subnormals
 
 
@@ -43,7 +48,8 @@ class Tables(NamedTuple):
 
 def blank_tables(alphabet: Alphabet, trust: int, memory: int) -> Tables:
     """The prior counts as 2**trust tokens, and a context remembers 2**memory. Rebuild each first."""
-    quotas, unused = np.zeros((2, CONTEXTS, ROW), np.int32)
+    quotas, unused = np.zeros((2, VACANT + 1, ROW), np.int32)
+    unused[VACANT] = np.iinfo(np.int32).max
     counts = alphabet.prior[:CONTEXTS] * np.float32(1 << trust)
     starts = aligned_zeros((VACANT + 2, ROW), np.int16)  # `interval_of` reads a little beyond
     return Tables(starts, counts, quotas, unused, np.float32(1 << memory))
@@ -62,12 +68,11 @@ def rebuild(tables: Tables, context: int) -> None:
     store(tables.quotas, row, quotas)
     store(tables.unused, row, quotas)
 
-    scale, below = np.float32(TOTAL - TOKENS) / kept, np.float32(0)
-    for token in range(1, TOKENS):
-        below += get(tables.counts, row + token - 1)
-        share = min(to_int(below * scale), TOTAL - TOKENS)
-        put(tables.starts, row + token, share + token)  # each token gets at least 1
-    put(tables.starts, row + TOKENS, TOTAL)
+    # Each token gets at least 1, and the first also what rounding down leaves over.
+    frequencies = with_lane(truncated(counts * (_SHARED / kept)) + 1, TOKENS, 0)
+    ends = running_totals(frequencies)
+    starts = ends - frequencies + (TOTAL - lane(ends, TOKENS))
+    store(tables.starts, row, as_halves(with_lane(starts, 0, 0)))
 
 
 @inline
@@ -83,8 +88,8 @@ def interval_of(tables: Tables, entry: int) -> np.uint32:
 
 
 @inline
-def count_entry(tables: Tables, entry: int) -> None:
+def count_entry(tables: Tables, entry: int) -> int:
+    """What is left of its quota. Below zero, its context is due to be rebuilt."""
     unused = get(tables.unused, entry) - 1
     put(tables.unused, entry, unused)
-    if rarely(unused == 0):
-        rebuild(tables, entry // ROW)
+    return int(unused)

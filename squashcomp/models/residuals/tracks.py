@@ -35,11 +35,15 @@ class Tracks(NamedTuple):
     snaking: bool
 
 
+def steps_in_row(width: int, most_tracks: int) -> int:
+    steps = -(-width // (most_tracks * BURST_STEPS)) * BURST_STEPS
+    # Long tracks that lay a power of two apart would evict each other from the cache.
+    return steps | _CACHE_LINE_VALUES if steps >= _LONG_TRACK else steps
+
+
 def cut_tracks(geometry: Geometry, most: int, skipped: Mask | None) -> Tracks:
     """At most so many tracks. `skipped` is arranged as rows."""
-    steps = -(-geometry.width // (most * BURST_STEPS)) * BURST_STEPS
-    if steps >= _LONG_TRACK:
-        steps |= _CACHE_LINE_VALUES  # tracks a power of two apart would evict each other
+    steps = steps_in_row(geometry.width, most)
     marks = np.zeros((1 if skipped is None else geometry.rows, LANES * steps), bool)
     marks[:, : geometry.width] = True if skipped is None else ~skipped
     live = np.zeros(BURST, np.float32)
