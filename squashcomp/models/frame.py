@@ -15,6 +15,8 @@ Mask = NDArray[np.bool_]
 
 INTEGER = np.dtype(np.int64)
 
+RANKED = 4096  # values in a plane's sorted sample
+
 _SAMPLE_STRIPS = 16
 
 
@@ -47,6 +49,10 @@ class Frame:
     def without(self, places: Mask) -> "Frame":
         return replace(self, absent=places if self.absent is None else places | self.absent)
 
+    def present(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Those of a whole plane's values that matter, flat."""
+        return values.reshape(-1) if self.absent is None else values[~self.absent]
+
     def spread_out(self, present: NDArray[Any]) -> NDArray[Any]:
         """A whole plane from its present values, with zeros elsewhere."""
         if self.absent is None:
@@ -59,23 +65,26 @@ class Frame:
         return places if self.absent is None else places & ~self.absent
 
 
-@dataclass(frozen=True)
 class Plane:
-    values: NDArray[Any]  # contiguous and writable, in the frame's shape and dtype
-    frame: Frame
+    """What an encoder has. The values are contiguous and writable, as the frame describes."""
+
+    def __init__(self, values: NDArray[Any], frame: Frame) -> None:
+        self.values, self.frame, self.present = values, frame, frame.present(values)
 
     @classmethod
     def of(cls, values: NDArray[Any]) -> "Plane":
         return cls(values, Frame(values.shape, values.dtype))
 
     @cached_property
-    def present(self) -> NDArray[Any]:
-        """The values that matter, flat."""
-        absent = self.frame.absent
-        return self.values.reshape(-1) if absent is None else self.values[~absent]
+    def ranked(self) -> NDArray[Any]:
+        """A sample, sorted, with any NaNs last."""
+        return np.sort(self.sample(RANKED))
 
     @cached_property
     def bounds(self) -> tuple[Any, Any]:
+        """The least and the greatest value. The second is NaN if any value is."""
+        if len(self.present) <= RANKED:
+            return self.ranked[0], self.ranked[-1]
         return self.present.min(), self.present.max()
 
     def sample(self, size: int) -> NDArray[Any]:
@@ -85,9 +94,9 @@ class Plane:
             return values
         each = len(values) // _SAMPLE_STRIPS
         strips = values[: each * _SAMPLE_STRIPS].reshape(_SAMPLE_STRIPS, each)
-        return strips[:, (each - size // _SAMPLE_STRIPS) // 2 :][
-            :, : size // _SAMPLE_STRIPS
-        ].ravel()
+        length = size // _SAMPLE_STRIPS
+        first = (each - length) // 2
+        return strips[:, first : first + length].ravel()
 
 
 def middle(values: NDArray[Any]) -> Any:

@@ -64,6 +64,7 @@ _MOST_REFERENCES = 4
 _DRIFT = 1e-6  # of each weight's variance with each value, which also keeps it positive
 _MAX_PREDICTION = float(1 << 61)
 _FAST_RATE, _SLOW_RATE, _MEAN_RATE = 1 / 6, 1 / 48, 1 / 128
+_CLUSTERED_BITS = 9  # of the widest interquartile range that tokens reach without a shift
 _KEPT_BITS = 2
 _TRUST, _DIRECT_TRUST = 6, 3
 
@@ -119,22 +120,26 @@ def _grid_taps(shape: tuple[int, ...]) -> list[Tap]:
     return [(*pair, prior) for pair, prior in zip(pairs, _OWN_PRIORS, strict=True)]
 
 
+@functools.lru_cache(maxsize=16)
+def _taps(shape: tuple[int, ...], references: int, stride: int, size: float) -> tuple[Ints, Floats]:
+    """The pairs of places, and the weights' first covariance."""
+    taps = _series_taps(references, stride, size) if len(shape) == 1 else _grid_taps(shape)
+    priors = [*(prior for _, _, prior in taps), _MEAN_PRIOR]
+    return np.array([(first, second) for first, second, _ in taps], np.int64), np.diag(priors)
+
+
 def _learner(frame: Frame, size: float) -> _Learner:
     shape, references = turned_shape(frame.shape, 0), frame.references[:_MOST_REFERENCES]
     margin = _TAPS + 1 + (3 * frame.size if len(shape) > 1 else 0)
     past = np.zeros((3 + len(references) if references else 1, margin + frame.size))
-    past[2:3] = 1
-    for row, column in zip(past[3:], references, strict=True):
-        row[margin:] = column - column[0]
-        row /= np.abs(row).max() + 1e-300
-    taps = (
-        _series_taps(len(references), past.shape[1], size) if len(shape) == 1 else _grid_taps(shape)
-    )
+    if references:
+        past[2] = 1
+        past[3:, margin:] = references
+        past[3:, margin:] -= past[3:, margin, None]
+        past[3:] /= np.abs(past[3:]).max(axis=1, keepdims=True) + 1e-300
+    pairs, covariance = _taps(shape, len(references), past.shape[1], size if references else 0)
     base = -shape[-1] if shape[-1] < math.prod(shape[:-1]) else -1
-    covariance = np.zeros((_TAPS, _TAPS))
-    covariance.flat[:: _TAPS + 1] = [*(tap[2] for tap in taps), _MEAN_PRIOR]
-    pairs = np.array([tap[:2] for tap in taps], np.int64)
-    return _Learner(past, pairs, margin, base, covariance, np.zeros((3, _TAPS)))
+    return _Learner(past, pairs, margin, base, covariance.copy(), np.zeros((3, _TAPS)))
 
 
 @inline
@@ -259,10 +264,10 @@ def encode(plane: Plane) -> bytes:
     change = sorted(abs(after - before) for before, after in pairwise(start))[len(start) // 2 - 1]
     predicted = _encode(plane, start[0], min(change.bit_length(), 63), Fold.MIRRORED)
     # Values that cluster, whatever came before, do better from their centre with no prediction.
-    ranked = np.sort(values)
-    lowest, lower, centre, upper = ranked[:: len(ranked) // 4][:4].tolist()
-    if math.log2(upper - lower + 1) > 8 * len(predicted) / len(values):
+    _, lower, centre, upper = plane.ranked[:: len(plane.ranked) // 4][:4].tolist()
+    if math.log2(upper - lower + 1) > min(8 * len(predicted) / len(values), _CLUSTERED_BITS):
         return predicted
+    lowest = int(plane.bounds[0])
     side, origin = (Fold.UNSIGNED, lowest) if lower == lowest else (Fold.SIGNED, centre)
     return min(predicted, _encode(plane, origin, 1, side), key=len)
 

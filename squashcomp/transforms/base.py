@@ -1,5 +1,6 @@
 """What every transform is: a plane ⇄ a few simpler planes, exactly."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 
 from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.models.frame import Floats, Frame, Ints, Plane
+
+_SIGNED = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 
 NextPlane = Callable[[Frame], NDArray[Any]]  # decodes the next part, given its frame
 
@@ -46,9 +49,10 @@ class Split(NamedTuple):
 
 def bits_of(values: NDArray[Any]) -> NDArray[Any]:
     """A view as signed integers, in which NaNs and signed zeros compare as what they are."""
-    return values.view(f"i{values.itemsize}")
+    return values.view(_SIGNED[values.itemsize])
 
 
+@functools.cache
 def least_safe(dtype: np.dtype[Any]) -> float:
     """Decoders do no arithmetic on smaller floats, which some processes flush to zero."""
     return float(np.finfo(np.promote_types(dtype, np.float32)).smallest_normal)
@@ -64,7 +68,10 @@ def safe_numbers(values: NDArray[Any]) -> Floats:
 
 def _flip_negatives(bits: NDArray[Any]) -> NDArray[Any]:
     sign = 8 * bits.itemsize - 1
-    return np.asarray(bits ^ (bits >> sign) & (1 << sign) - 1)
+    flips: NDArray[Any] = bits >> sign
+    flips &= (1 << sign) - 1
+    flips ^= bits
+    return flips
 
 
 def ordered(values: NDArray[Any]) -> Ints:
@@ -77,4 +84,4 @@ def ordered(values: NDArray[Any]) -> Ints:
 def from_ordered(ranks: Ints, dtype: np.dtype[Any]) -> NDArray[Any]:
     if dtype.kind == "i":
         return ranks
-    return _flip_negatives(ranks.astype(f"i{dtype.itemsize}", copy=False)).view(dtype)
+    return _flip_negatives(ranks.astype(_SIGNED[dtype.itemsize], copy=False)).view(dtype)

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from squashcomp.compiler.jit import kernel
 from squashcomp.errors import require
 from squashcomp.models.frame import Floats, Frame, Ints, Plane
-from squashcomp.models.linear.search import prediction_gain
+from squashcomp.models.linear.styles import prediction_gain
 from squashcomp.transforms.base import (
     NextPlane,
     Split,
@@ -23,7 +24,7 @@ MAX_ENTRIES = 1 << 17
 
 _SAMPLE = 8192
 _MIN_USES = 3  # of the average entry
-_MIN_COMMON_SHARE = 0.04
+_MIN_EVIDENCE, _SURE_COMMON = 0.04, 0.9
 _MIN_GAP_BITS, _SURE_GAP_BITS = 0.3, 6.0
 _MIN_ROUGHNESS = 0.02  # nats for each value
 
@@ -71,28 +72,41 @@ def _rank(plane: Plane, is_sorted: bool, certain: bool) -> Split | None:
     return Split(Dictionary(len(order), is_sorted), [Plane.of(entries), ranked], certain)
 
 
-def _survey(plane: Plane) -> tuple[Ints, Ints]:
-    present = plane.present
-    return np.unique(ordered(present[:: -(-len(present) // _SAMPLE) | 1]), return_counts=True)
+def _scattered(plane: Plane) -> Ints:
+    """A sorted sample, taken value by value so that neighbours' likeness does not count."""
+    return np.sort(ordered(plane.present[:: -(-len(plane.present) // _SAMPLE) | 1]))
+
+
+@kernel
+def _survey_gaps(sample: Ints) -> tuple[float, float, float]:
+    """The mean bits of gaps, the share of the sample that shows them, and that of common values.
+
+    Only between two common values does a gap in the sample mean a gap in the plane.
+    """
+    bits, evidence, common, first, uses_before = 0.0, 0, 0, 0, 0
+    for end in range(1, len(sample) + 1):
+        if end < len(sample) and sample[end] == sample[first]:
+            continue
+        uses, weight = end - first, min(end - first, uses_before)
+        if weight >= _MIN_USES:
+            bits += weight * np.log2(max(float(sample[first]) - float(sample[first - 1]), 1.0))
+            evidence += weight
+        common += uses if uses >= _MIN_USES else 0
+        first, uses_before = end, uses
+    return bits / max(evidence, 1), evidence / len(sample), common / len(sample)
 
 
 def split_sorted(plane: Plane) -> Split | None:
     """Where the values in use have gaps between them."""
-    distinct, counts = _survey(plane)
-    # Only between two common values does a gap in the sample mean a gap in the plane.
-    weights = np.minimum(counts[1:], counts[:-1])
-    weights[weights < _MIN_USES] = 0
-    if weights.sum() < _MIN_COMMON_SHARE * counts.sum():
+    gap_bits, evidence, common = _survey_gaps(_scattered(plane))
+    if evidence < _MIN_EVIDENCE or gap_bits <= _MIN_GAP_BITS:
         return None
-    gaps = np.diff(distinct.astype(np.float64)).clip(1)
-    gap_bits = float((weights * np.log2(gaps)).sum() / weights.sum())
-    sure = gap_bits > _SURE_GAP_BITS and counts[counts >= _MIN_USES].sum() > 0.9 * counts.sum()
-    return _rank(plane, True, sure) if gap_bits > _MIN_GAP_BITS else None
+    return _rank(plane, True, certain=gap_bits > _SURE_GAP_BITS and common > _SURE_COMMON)
 
 
 def split_by_frequency(plane: Plane) -> Split | None:
     """Where the order of the values means nothing, and how often each occurs does."""
-    distinct, counts = _survey(plane)
+    distinct, counts = np.unique(_scattered(plane), return_counts=True)
     if len(distinct) < 3 or counts[counts >= 2].sum() < 0.5 * counts.sum():
         return None
     # A smooth histogram is one that the models learn anyway. Half a nat for each bin is chance.

@@ -2,57 +2,77 @@
 
 import numpy as np
 
+from squashcomp.compiler.jit import inline, kernel
 from squashcomp.models.frame import Floats
 
 _MIN_POINTS = 12
 _TOLERANCE = 0.12  # of a step
 _MIN_SHARE = 0.9
-_DIVISIONS = (1, 2, 3, 4, 5)  # in a thin sample, even the smallest gap may be several steps
+_MOST_DIVISIONS = 5  # in a thin sample, even the smallest gap may be several steps
 _MAX_STEPS = 2.0**40
+_GROWTH = 8  # of the reach, from one round to the next
 
 
-def _refine(gaps: Floats, step: float) -> float | None:
-    """Each round trusts gaps a few times longer, and so learns the step more exactly."""
-    reach = 8.0
+@inline
+def _step_from_gaps(gaps: Floats, step: float) -> float:
+    """Each round trusts longer gaps, and so learns the step more exactly. 0 if they do not fit."""
+    reach = float(_GROWTH)
     while True:
-        near = gaps[: np.searchsorted(gaps, reach * step)]
-        steps = np.rint(near / step)
-        fits = np.abs(near / step - steps) < _TOLERANCE
-        if np.count_nonzero(fits) < _MIN_SHARE * len(near) or not steps[fits].any():
-            return None
-        step = float(near[fits].sum() / steps[fits].sum())
-        if len(near) >= 0.95 * len(gaps):
+        near, fitting, length, steps = 0, 0, 0.0, 0.0
+        while near < len(gaps) and gaps[near] < reach * step:
+            count = np.rint(gaps[near] / step)
+            if abs(gaps[near] / step - count) < _TOLERANCE:
+                fitting, length, steps = fitting + 1, length + gaps[near], steps + count
+            near += 1
+        if fitting < _MIN_SHARE * near or steps == 0 or not np.isfinite(length):
+            return 0.0
+        step = length / steps
+        if near >= 0.95 * len(gaps):
             return step
-        reach *= 8
+        reach *= _GROWTH
+
+
+@inline
+def _regress(points: Floats, step: float, origin: float) -> tuple[float, float]:
+    """A better step and origin, by least squares on the points that fit. 0 if too few do."""
+    fitting, counts, errors, squares, products = 0, 0.0, 0.0, 0.0, 0.0
+    for point in points:
+        count = np.rint((point - origin) / step)
+        error = (point - origin) / step - count
+        if abs(error) < _TOLERANCE:
+            fitting, counts, errors = fitting + 1, counts + count, errors + error
+            squares, products = squares + count * count, products + count * error
+    variation = squares - counts * counts / fitting
+    if fitting < _MIN_SHARE * len(points) or not variation > 0:
+        return 0.0, origin
+    slope = (products - counts * errors / fitting) / variation
+    return step + step * slope, origin + step * (errors - slope * counts) / fitting
+
+
+@kernel
+def _fit(points: Floats, gaps: Floats, smallest: float) -> tuple[float, float]:
+    step = 0.0
+    for parts in range(1, _MOST_DIVISIONS + 1):
+        if step == 0:
+            step = _step_from_gaps(gaps, smallest / parts)
+    # Outwards from the middle, so that the count of steps is never in doubt.
+    middle = len(points) // 2
+    origin, reach = points[middle], _MIN_POINTS
+    while step > 0 and reach < _GROWTH * len(points) // 2:
+        step, origin = _regress(points[max(middle - reach, 0) : middle + reach], step, origin)
+        reach *= _GROWTH
+    return step, origin
 
 
 def fit_lattice(points: Floats) -> tuple[float, float] | None:
     """(step, offset) for sorted distinct points, with the offset nearest to zero."""
     if len(points) < _MIN_POINTS:
         return None
-    gaps = np.sort(np.diff(points))
+    gaps = np.sort(points[1:] - points[:-1])
     smallest = float(gaps[len(gaps) // 50])
     if not 0 < gaps[-1] < _MAX_STEPS * smallest:
         return None
-    step = next(filter(None, (_refine(gaps, smallest / parts) for parts in _DIVISIONS)), None)
-    if step is None:
-        return None
-    # Outwards from the middle, so that the count of steps is never in doubt.
-    middle = len(points) // 2
-    origin, reach = float(points[middle]), _MIN_POINTS
-    while reach < 4 * len(points):
-        near = points[max(middle - reach, 0) : middle + reach] - origin
-        counts = np.rint(near / step)
-        fits = np.abs(near / step - counts) < _TOLERANCE
-        if np.count_nonzero(fits) < _MIN_SHARE * len(near):
-            return None
-        counts, near = counts[fits], near[fits]
-        centred = counts - counts.sum() / len(counts)
-        if not centred.any():
-            return None
-        step = float((centred * near).sum() / (centred * centred).sum())
-        origin += float(near.sum() - step * counts.sum()) / len(counts)
-        reach *= 8
-    if not 0 < step < np.inf or not np.isfinite(origin):  # the sums overflowed
+    step, origin = _fit(points, gaps, smallest)
+    if not 0 < step < np.inf or not np.isfinite(origin):
         return None
     return step, origin - step * round(origin / step, 0)

@@ -1,16 +1,16 @@
 """Values that stand apart from the rest: one constant, a fill, NaNs, rare exceptions."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.models.frame import Frame, Mask, Plane, middle
+from squashcomp.models.frame import RANKED, Frame, Mask, Plane, middle
 from squashcomp.transforms.base import NextPlane, Split, Transform, bits_of, from_ordered, ordered
 from squashcomp.transforms.float_bits import split_ordered
 
-_SAMPLE = 4096
 _MIN_FILL_SHARE = 1 / 256
 _FILL_JUMP, _SURE_JUMP = 2, 20  # times the usual change between neighbours
 _WILD = 1000  # times the range of the bulk
@@ -22,16 +22,17 @@ class Constant(Transform):
     value: int  # as `ordered` gives it
 
     def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
+        if not self.value:
+            return np.zeros(frame.shape, frame.dtype)
         value = bits_of(from_ordered(np.array([self.value]), frame.dtype))[0]
-        filled = np.full(frame.shape, value) if value else np.zeros(frame.shape, value.dtype)
-        return filled.view(frame.dtype)
+        return np.full(frame.shape, value).view(frame.dtype)
 
 
 def split_constant(plane: Plane) -> Split | None:
     bits = bits_of(plane.present)
     if not len(bits):
         return Split(Constant(0), [])
-    if bits[0] != bits[-1] or bits[0] != bits[len(bits) // 2] or (bits != bits[0]).any():
+    if bits[0] != bits[-1] or bits[0] != bits[len(bits) // 2] or np.count_nonzero(bits != bits[0]):
         return None
     return Split(Constant(int(ordered(plane.present[:1])[0])), [])
 
@@ -60,11 +61,11 @@ def set_aside(plane: Plane, places: Mask) -> Split:
 def split_wild(plane: Plane) -> Split | None:
     """Set aside what is not finite, or so far from the bulk that it would blind a predictor."""
     lowest, highest = plane.bounds
-    if not (np.isfinite(lowest) and np.isfinite(highest)):
+    if not (math.isfinite(lowest) and math.isfinite(highest)):
         if not np.isfinite(plane.present).any():  # there is no bulk to set them aside from
             return split_ordered(plane)._replace(certain=True)
         return set_aside(plane, ~np.isfinite(plane.values))
-    sample = np.sort(plane.sample(_SAMPLE))
+    sample = plane.ranked
     trim = len(sample) // 100 + 1
     if len(sample) < 32 or sample[trim] == sample[-1 - trim]:
         return None
@@ -81,8 +82,7 @@ def split_wild(plane: Plane) -> Split | None:
 
 def split_fill(plane: Plane) -> Split | None:
     """Set aside a common value that its neighbours jump to and from: padding, or 'no reading'."""
-    sample = plane.sample(_SAMPLE)
-    ranked = np.sort(sample)
+    sample, ranked = plane.sample(RANKED), plane.ranked
     span = max(int(len(sample) * _MIN_FILL_SHARE), 4)
     if len(sample) <= 4 * span:
         return None

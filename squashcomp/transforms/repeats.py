@@ -29,10 +29,10 @@ class Repeats(Transform):
     NAME, PARTS = "repeats", ("distances", "")
 
     def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
-        distances = Plane(next_plane(frame.derived()), frame)
-        fresh = Plane(next_plane(frame.without(distances.values != 0)), frame)
-        values = np.ascontiguousarray(ordered(fresh.present))
-        _copy_back(values, np.ascontiguousarray(distances.present))
+        distances = next_plane(frame.derived())
+        fresh = next_plane(frame.without(distances != 0))
+        values = np.ascontiguousarray(ordered(frame.present(fresh)))
+        _copy_back(values, np.ascontiguousarray(frame.present(distances)))
         return from_ordered(frame.spread_out(values), frame.dtype)
 
 

@@ -65,10 +65,11 @@ class Sparse(Transform):
 
 
 def split_sparse(plane: Plane) -> Split | None:
-    sample = ordered(plane.sample(1024))
-    usual = int(middle(sample))
-    if np.count_nonzero(sample != usual) > 8 * _MAX_SPARSE_SHARE * len(sample):
+    ranked = plane.ranked
+    spare = int(4 * _MAX_SPARSE_SHARE * len(ranked))
+    if ranked[spare] < ranked[-1 - spare]:
         return None
+    usual = int(middle(ordered(plane.sample(_SAMPLE))))
     others = plane.frame.among_present(ordered(plane.values) != usual)
     if np.count_nonzero(others) > _MAX_SPARSE_SHARE * len(plane.present):
         return None

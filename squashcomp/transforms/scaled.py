@@ -1,7 +1,9 @@
 """Floats that are integers in disguise: decimals, and readings times a gain plus an offset."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,9 +23,11 @@ from squashcomp.transforms.lattice import fit_lattice
 POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # all that are exact
 
 _SAMPLE, _LATTICE_SAMPLE = 256, 8192
+_LEAST_FOR_BOTH = 2048  # values, for a lattice to be sought where decimals already fit
+_BITS_PER_DIGIT = math.log2(10)
 _MAX_COUNT = 2.0**53
 _MIN_GAIN_BITS = 1.5
-_NEARLY_EXACT = 0.1  # bits of correction for each value
+_NEGLIGIBLE_BITS = 0.02
 _TOLERATED_MISSES = 0.005
 _TABLE_SLACK = 1 << 16
 
@@ -71,11 +75,9 @@ class Scaled(Transform):
 
 
 def corrected(nearest: NDArray[Any], corrections: Ints) -> NDArray[Any]:
-    return (
-        from_ordered(ordered(nearest) + corrections, nearest.dtype)
-        if corrections.any()
-        else nearest
-    )
+    if not np.count_nonzero(corrections):
+        return nearest
+    return from_ordered(ordered(nearest) + corrections, nearest.dtype)
 
 
 def _table_rows(counts: Plane) -> Ints | None:
@@ -124,8 +126,13 @@ def precision_bits(sample: NDArray[Any]) -> float:
 
 def nonzero_sample(plane: Plane) -> NDArray[Any]:
     sample = plane.sample(16 * _SAMPLE)
-    nonzero = np.compress(sample != 0, sample)
+    nonzero = sample[sample != 0]
     return nonzero[:: len(nonzero) // _SAMPLE + 1]
+
+
+def _most_gain(places: float, scale: Scaled) -> float:
+    """The bits saved on each value if none needs a correction."""
+    return places - scale.decimals * _BITS_PER_DIGIT + math.log2(scale.step)
 
 
 def _gain(sample: NDArray[Any], places: float, scale: Scaled) -> float:
@@ -136,16 +143,15 @@ def _gain(sample: NDArray[Any], places: float, scale: Scaled) -> float:
     if finest < least_safe(sample.dtype):
         return 0.0
     nearest = scale.nearest(scale.counts(sample), sample.dtype)
-    kept = np.log2(POWERS_OF_TEN[scale.decimals] / scale.step)
-    return float(places - kept - correction_bits(sample, nearest))
+    return _most_gain(places, scale) - correction_bits(sample, nearest)
 
 
 def _decimal(sample: NDArray[Any], places: float) -> Scaled:
     """The fewest decimals that fit about as many values as any number of them does."""
-    usable = max(int((places - 2) / np.log2(10)), 0) + 1
+    usable = max(int((places - 2) / _BITS_PER_DIGIT), 0) + 1
     powers = POWERS_OF_TEN[:usable, None]
     nearest = (np.rint(sample * powers) / powers).astype(sample.dtype)
-    misses = (np.abs(ordered(nearest) - ordered(sample)) > 2).mean(axis=1)
+    misses = (np.abs(ordered(nearest) - ordered(sample)) > 2).sum(axis=1) / len(sample)
     # The last place or two would fit by chance, and take every miss with them.
     enough = misses[: max(usable - 2, 1)].min()
     enough = enough if enough < 0.1 else misses.min()
@@ -175,23 +181,39 @@ def _lattices(plane: Plane, sample: NDArray[Any]) -> list[Scaled]:
     return scales
 
 
+class _Choice(NamedTuple):
+    scale: Scaled | None
+    gain: float
+
+
+def _best_of(
+    scales: Iterable[Scaled], sample: NDArray[Any], places: float, best: _Choice
+) -> _Choice:
+    for scale in scales:
+        could_win = _most_gain(places, scale) > best.gain + _NEGLIGIBLE_BITS
+        if could_win and (gain := _gain(sample, places, scale)) > best.gain:
+            best = _Choice(scale, gain)
+    return best
+
+
+def _is_multiple(lattice: Scaled, scale: Scaled) -> bool:
+    ratio = lattice.step * POWERS_OF_TEN[scale.decimals] / scale.step
+    return bool(abs(ratio - round(ratio, 0)) < 1e-3)
+
+
 def split_scaled(plane: Plane) -> Split | None:
     sample = nonzero_sample(plane)
     if not len(sample):
         return None
     places = precision_bits(sample)
-    scales = _decimal(sample, places), _binary(sample)
-    gain, best = max(
-        ((_gain(sample, places, scale), scale) for scale in scales), key=lambda pair: pair[0]
-    )
-    if gain > _MIN_GAIN_BITS and plane.frame.size < _LATTICE_SAMPLE // 4:
-        return _apply(plane, best)
-    # Decimals often hide a step as well, but one that is whole is found later, and exactly.
-    for scale in _lattices(plane, sample):
-        ratio = scale.step * POWERS_OF_TEN[best.decimals] / best.step
-        whole = gain > _MIN_GAIN_BITS and abs(ratio - round(ratio, 0)) < 1e-3
-        if not whole and (better := _gain(sample, places, scale)) > gain:
-            best, gain = scale, better
-            if gain > places + np.log2(scale.step) - _NEARLY_EXACT:
-                break
-    return _apply(plane, best) if gain > _MIN_GAIN_BITS else None
+    plain = _decimal(sample, places), _binary(sample)
+    best = _best_of(plain, sample, places, _Choice(None, _MIN_GAIN_BITS))
+    if best.scale is None or plane.frame.size >= _LEAST_FOR_BOTH:
+        # Decimals often hide a step as well, but one that is whole is found later, and exactly.
+        lattices = [
+            each
+            for each in _lattices(plane, sample)
+            if not (best.scale and _is_multiple(each, best.scale))
+        ]
+        best = _best_of(lattices, sample, places, best)
+    return None if best.scale is None else _apply(plane, best.scale)

@@ -31,6 +31,7 @@ class Cdfs(NamedTuple):
     bounds: NDArray[np.int32]  # for each context, of the tokens' intervals, from 0 to TOTAL
     seen: NDArray[np.int32]  # for each context
     targets: NDArray[np.int32]  # for each token, the CDF that is sure of it
+    head_start: int  # that the prior gives to `seen`
 
 
 def bounds_from(prior: Singles) -> NDArray[np.int32]:
@@ -42,7 +43,7 @@ def bounds_from(prior: Singles) -> NDArray[np.int32]:
 
 def fresh_cdfs(bounds: NDArray[np.int32], trust: int) -> Cdfs:
     """CDFs that start from a prior which counts as 2**trust tokens."""
-    return Cdfs(aligned_copy(bounds), np.full(len(bounds), 1 << trust - 1, np.int32), _TARGETS)
+    return Cdfs(bounds.copy(), np.zeros(len(bounds), np.int32), _TARGETS, 1 << trust - 1)
 
 
 _UNIFORM = bounds_from(np.full((_MAX_QUARTER + 1, ROW), 1 / TOKENS, np.float32))
@@ -62,8 +63,9 @@ def code_token(coder: Coder, cdfs: Cdfs, context: int, token: int) -> tuple[Code
     start = get(cdfs.bounds, row + token)
     coder = narrow(coder, start, get(cdfs.bounds, row + token + 1) - start)
     seen = get(cdfs.seen, context)
-    put(cdfs.seen, context, min(seen + 1, _MOST_SEEN))
-    step = (load(cdfs.targets, token * ROW, ROW) - bounds) >> bit_length(seen)
+    put(cdfs.seen, context, seen + 1)
+    slowness = bit_length(min(seen + cdfs.head_start, _MOST_SEEN))
+    step = (load(cdfs.targets, token * ROW, ROW) - bounds) >> slowness
     store(cdfs.bounds, row, bounds + step)
     return coder, token
 
