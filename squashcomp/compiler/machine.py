@@ -57,7 +57,7 @@ def put(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 @primitive
 def get_word(typing: Any, data: Any, start: Any) -> Any:
-    """Eight bytes from `data.flat[start]`, as a uint64. numba runs on little-endian machines alone."""
+    """The uint64 at `data.flat[start]`. numba runs on little-endian machines alone."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = element_pointer(context, builder, signature, args, 64 // data.dtype.bitwidth)

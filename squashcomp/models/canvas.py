@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import helper, inline, kernel
+from squashcomp.compiler.lanes import at_least, at_most, lane, load, repeat
 from squashcomp.compiler.machine import get, put, wrapping_sub
 from squashcomp.models.frame import Floats, Frame, Ints
 from squashcomp.models.geometry import Geometry
@@ -90,7 +91,7 @@ def is_absent(canvas: Canvas, index: int) -> bool:
 
 @inline
 def lag_within(lags: Ints, row: int, slot: int, behind: int) -> int:
-    """How many of the rows behind a slot (from 1) looks back. The nearest stands in for a missing one."""
+    """How many rows back a slot (from 1) looks. The row before stands in for a missing one."""
     slots = lags.shape[1]
     lag = get(lags, min(row, len(lags) - 1) * slots + slot - 1) if slot <= slots else 0
     return int(lag if 0 < lag <= behind else min(1, behind))
@@ -151,8 +152,17 @@ def draw_stretch(canvas: Canvas, row: int, first: int, end: int) -> None:
 
 
 @kernel
-def draw(canvas: Canvas) -> None:
-    """Fill in all that a decoder will see, so that an encoder can fit to it."""
+def draw(canvas: Canvas) -> tuple[float, float]:
+    """Fill in all that a decoder will see, for an encoder to fit to. Returns its bounds."""
+    lowest = highest = repeat(0.0, SPAN)
     for row in range(canvas.rows):
         open_row(canvas, row)
-        draw_stretch(canvas, row, 0, canvas.width)
+        start = row_start(canvas, row)
+        for first in range(0, canvas.width, SPAN):
+            draw_stretch(canvas, row, first, min(first + SPAN, canvas.width))
+            drawn = load(canvas.past, start + first, SPAN)
+            lowest, highest = at_most(lowest, drawn), at_least(highest, drawn)
+    least = most = 0.0
+    for place in range(SPAN):
+        least, most = min(least, lane(lowest, place)), max(most, lane(highest, place))
+    return least, most

@@ -126,7 +126,7 @@ def precision_bits(sample: NDArray[Any]) -> float:
 
 def nonzero_sample(plane: Plane) -> NDArray[Any]:
     sample = plane.sample(16 * _SAMPLE)
-    nonzero = sample[sample != 0]
+    nonzero: NDArray[Any] = sample[sample != 0]
     return nonzero[:: len(nonzero) // _SAMPLE + 1]
 
 

@@ -9,10 +9,10 @@ from squashcomp.models.effort import Effort
 from squashcomp.models.frame import Plane
 from squashcomp.models.geometry import Geometry
 from squashcomp.models.linear import codec
-from squashcomp.models.linear.fitting import Subject
 from squashcomp.models.linear.predictor import BY_ACTIVITY
 from squashcomp.models.linear.recipe import Fit, Style
 from squashcomp.models.linear.styles import likely_styles
+from squashcomp.models.linear.subject import Subject
 from squashcomp.models.residuals.alphabet import Fold
 from squashcomp.models.residuals.codec import Record
 from squashcomp.models.residuals.manner import spread_codes

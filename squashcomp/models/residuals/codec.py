@@ -22,6 +22,7 @@ from squashcomp.rangecoder.interleaved import LANES, Tape, reading_tape, seal, w
 
 _LEVEL_SAMPLE = 64  # values, for each level
 _MAX_LEVEL_BITS = 61
+_ROUND_UP = 0.9  # a mean of logarithms understates, but all zeros should give zero
 
 
 class Record(NamedTuple):
@@ -47,8 +48,8 @@ def _level_bits(folded: Ints, skipped: Mask | None, count: int) -> Ints:
     sample = np.s_[:, :: len(folded) // count // _LEVEL_SAMPLE | 1]
     lengths = np.frexp(folded.view(np.uint64).reshape(count, -1)[sample])[1]
     coded = np.ones_like(lengths) if skipped is None else ~skipped.reshape(count, -1)[sample]
-    means = (lengths * coded).sum(axis=1) // np.maximum(coded.sum(axis=1), 1)
-    return np.asarray(np.minimum(means + 1, _MAX_LEVEL_BITS), np.int64)
+    means = (lengths * coded).sum(axis=1) / np.maximum(coded.sum(axis=1), 1)
+    return np.asarray(np.minimum(means + _ROUND_UP, _MAX_LEVEL_BITS), np.int64)
 
 
 def _run(
@@ -74,7 +75,7 @@ def encode(
     tracks = cut_tracks(geometry, manner.tracks, skipped)
     tape = writing_tape(tracks.rows * tracks.steps)
     end, spread = _run(payload.stream, tape, tracks, manner, level_bits, folded)
-    payload.header.raw(seal(tape, end, tracks.count))
+    payload.header.raw(seal(tape, end, tracks.in_use))
     return Record(tracks, spread)
 
 
@@ -85,6 +86,6 @@ def decode(
     require(0 <= level_bits.min() <= level_bits.max() <= _MAX_LEVEL_BITS, "a size is out of range")
     tracks = cut_tracks(geometry, manner.tracks, skipped)
     folded = blank_residuals(geometry, manner)
-    tape = reading_tape(header.rest(), tracks.count)
+    tape = reading_tape(header.rest(), tracks.in_use)
     _run(stream, tape, tracks, manner, level_bits, folded)
     return folded[: geometry.rows * geometry.width]

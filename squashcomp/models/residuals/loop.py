@@ -1,7 +1,7 @@
 """The loop that codes a plane's residuals, for both directions, a step of all tracks at a time.
 
-A size is taken from the token alone, so the next step need not wait for raw bits. A vacant place is coded
-like any other, in no bits: as zero, even where it lies in a later row or beyond the plane.
+A size is taken from the token alone, so the next step need not wait for raw bits. A vacant place is
+coded like any other, in no bits: as zero, even where it lies in a later row or beyond the plane.
 """
 
 from typing import NamedTuple
@@ -73,7 +73,7 @@ def _find_entry(tape: Tape, work: Work, track: int, index: int) -> int:
     context = to_int(get(work.contexts, track))
     if tape.reading is not None:
         return entry_at(work.tables, context * ROW, get(work.points, track))
-    return context * ROW + token_of(work.alphabet, context, get(work.folded, index))
+    return int(context * ROW + token_of(work.alphabet, context, get(work.folded, index)))
 
 
 @inline

@@ -80,7 +80,7 @@ COUNT_SPREAD = _blend(
         source_term(ABOVE, BESIDE): -18,
         source_term(ABOVE, BEYOND): -22,
         source_term(TWO_ABOVE, SAME): -14,
-        source_term(COLUMN, SAME, scaled=True): -9,
+        source_term(COLUMN, SAME, scaled=True): -6,
     }
 )
 _PRESETS = (SERIES_SPREAD, PICTURE_SPREAD, COUNT_SPREAD)

@@ -47,7 +47,7 @@ class Tables(NamedTuple):
 
 
 def blank_tables(alphabet: Alphabet, trust: int, memory: int) -> Tables:
-    """The prior counts as 2**trust tokens, and a context remembers 2**memory. Rebuild each first."""
+    """The prior counts as 2**trust tokens, and 2**memory are remembered. Rebuild before use."""
     quotas, unused = np.zeros((2, VACANT + 1, ROW), np.int32)
     unused[VACANT] = np.iinfo(np.int32).max
     counts = alphabet.prior[:CONTEXTS] * np.float32(1 << trust)

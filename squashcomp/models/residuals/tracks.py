@@ -30,7 +30,7 @@ class Tracks(NamedTuple):
     lags: Ints
     rows: int
     width: int
-    count: int
+    in_use: int  # of the lanes
     steps: int  # in a row
     snaking: bool
 
