@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.container.layout import Grid, Kind, Layout
+from squashcomp.formats.pricing import FLOAT_RANGE, entropies, prices
 from squashcomp.formats.rows import MAX_ROW_ITEMS, row_lengths
 from squashcomp.formats.samples import to_array
 
@@ -36,8 +37,6 @@ PLAIN_GAIN_BITS = 0.4  # an item
 SHORT_LIST = 4
 SHORT_LIST_SPREAD = 1.3
 NOISE_BITS_PER_BYTE = 7.95
-MAX_WILD_SHARE = 0.15  # a header, fill values and zero are wild too
-FLOAT_RANGE = 1e25  # measurements lie within this and its reciprocal; misread bytes do not
 
 
 class Reading(NamedTuple):
@@ -68,7 +67,8 @@ def _is_text(data: NDArray[np.uint8]) -> bool:
 def are_symbols(head: memoryview, near: int) -> bool:
     """Whether single bytes are opcodes, letters or labels, whose order as numbers means nothing."""
     data = np.frombuffer(head[near : near + WINDOW_BYTES], np.int8)
-    return _price(data, 1, 1) > SYMBOLS_FROM_BITS + _entropy(np.bincount(data.view(np.uint8)))
+    histogram = float(entropies(np.bincount(data.view(np.uint8))))
+    return _price(data, 1, 1) > SYMBOLS_FROM_BITS + histogram
 
 
 def busiest_window(head: memoryview) -> int:
@@ -140,21 +140,26 @@ def likely_layouts(head: memoryview, near: int, channels: int | None) -> list[La
     return [_unwrapped(head, layout, near) for layout in close[:SHORT_LIST]]
 
 
+def _best_reading(head: memoryview, near: int, name: str, size: int, channels: int) -> Reading:
+    """The best alignment and byte order for one kind of item."""
+    ways = [(start, order) for start in range(size) for order in "<>"[:size]]
+    layouts = [
+        Layout(Kind.RAW, Grid(np.dtype(order + name), (0,), int24=size == 3), start)
+        for start, order in ways
+    ]
+    rows = [read_rows(head, each, near, (PRICED_ITEMS + channels + 1) * size) for each in layouts]
+    length = min(map(len, rows))
+    bits = prices(np.array([row[:length] for row in rows], name), channels, size) / size
+    bits *= [
+        UNALIGNED_PENALTY ** (start > 0) * BIG_ENDIAN_PENALTY ** (order == ">")
+        for start, order in ways
+    ]
+    return Reading(float(bits.min()), with_channels(layouts[bits.argmin()], channels))
+
+
 def _best_readings(head: memoryview, near: int, size: int, channels: int) -> list[Reading]:
-    """For each kind of item of this size, its best alignment and byte order; best first."""
-    best = []
-    for name in TYPES[size]:
-        readings = []
-        for start in range(size):
-            for order in "<>"[:size]:
-                layout = Layout(
-                    Kind.RAW, Grid(np.dtype(order + name), (0,), int24=size == 3), start
-                )
-                values = read_rows(head, layout, near, (PRICED_ITEMS + channels + 1) * size)
-                bits = _price(values, channels, size) / size
-                bits *= UNALIGNED_PENALTY ** (start > 0) * BIG_ENDIAN_PENALTY ** (order == ">")
-                readings.append(Reading(bits, with_channels(layout, channels)))
-        best.append(min(readings, key=lambda reading: reading.bits_per_byte))
+    """One for each kind of item of this size that is worth a trial; best first."""
+    best = [_best_reading(head, near, name, size, channels) for name in TYPES[size]]
     if len(best) == 1:
         return best
     integers, floats = best
@@ -164,50 +169,7 @@ def _best_readings(head: memoryview, near: int, size: int, channels: int) -> lis
 
 
 def _price(values: NDArray[Any], channels: int, size: int) -> float:
-    """Bits an item, under the best of a few fixed predictors."""
-    lag = min(channels, len(values) // 2)
-    patterns = values.view(values.dtype.str.replace("f", "i"))
-    common = int(np.bitwise_or.reduce(patterns)) or 1
-    unit = float(common & -common)  # low bits that are always zero cost nothing
-    numbers: NDArray[Any]
-    with np.errstate(all="ignore"):
-        if values.dtype.kind == "f":
-            if not _are_measurements(values):
-                return np.inf
-            numbers = np.nan_to_num(values.astype(np.float64), posinf=0, neginf=0)
-            # Zero and NaN are common, though their neighbours are countless units away.
-            units = np.where(numbers, unit * abs(np.spacing(values)), np.inf)
-            units = np.where(
-                numbers[lag + 1 :], np.minimum(units[lag + 1 :], units[1:-lag]), np.inf
-            )
-        else:
-            spare = 64 - 8 * size  # shifted up, so that differences wrap as the items do
-            numbers, units = values.astype(np.int64) << spare, np.array(unit * 2.0**spare)
-        here, before = numbers[lag + 1 :], numbers[lag:-1]
-        above, above_before = numbers[1:-lag], numbers[: -lag - 1]
-        errors = np.stack([here, here - before, here - above, here - before - above + above_before])
-        lengths = np.frexp(abs(errors.astype(np.float64)) / units)[1].clip(0, 8 * size)
-    # A float's own bit length says nothing of its exponent, so it needs a real predictor.
-    return min(map(_bits_of_lengths, lengths[values.dtype.kind == "f" :]))
-
-
-def _are_measurements(floats: NDArray[Any]) -> bool:
-    """Integers misread as floats are mostly subnormal, huge, or NaNs of many patterns."""
-    distinct = np.unique(floats.view(floats.dtype.str.replace("f", "u")))
-    sizes = abs(distinct.view(distinct.dtype.str.replace("u", "f")).astype(np.float64))
-    least = max(1 / FLOAT_RANGE, float(np.finfo(floats.dtype).tiny))
-    wild = np.count_nonzero(~((least <= sizes) & (sizes <= FLOAT_RANGE)))
-    return bool(wild <= MAX_WILD_SHARE * len(sizes))
-
-
-def _bits_of_lengths(lengths: NDArray[Any]) -> float:
-    """To send each number's bit length, and then its sign and lower bits raw."""
-    return float(lengths.mean()) + _entropy(np.bincount(lengths))
-
-
-def _entropy(counts: NDArray[Any]) -> float:
-    shares = counts[counts > 0] / counts.sum()
-    return float(-shares @ np.log2(shares))
+    return float(prices(values.astype(values.dtype.newbyteorder("="))[None], channels, size)[0])
 
 
 def _unwrapped(head: memoryview, layout: Layout, near: int) -> Layout:

@@ -26,8 +26,8 @@ def row_lengths(values: NDArray[np.float64]) -> list[int]:
         return []
     steps = _tame(np.diff(values))
     levels = _tame(values - np.median(values[::7]))
-    sharpness = sum(_sharpness(trait, longest) for trait in (steps, abs(steps), abs(levels[1:])))
-    assert isinstance(sharpness, np.ndarray)
+    traits = np.stack([steps, abs(steps), abs(levels[1:])])
+    sharpness = np.sum([_sharpness(each) for each in _correlations(traits, longest)], axis=0)
     floor = MIN_PEAK / np.sqrt(len(values))
     lengths: list[int] = []
     for _ in range(PEAKS_TRIED):
@@ -53,12 +53,16 @@ def _tame(values: NDArray[np.float64]) -> NDArray[np.float32]:
     return np.arcsinh(np.clip(values / scale, -1e30, 1e30).astype(np.float32))
 
 
-def _sharpness(trait: NDArray[Any], longest: int) -> NDArray[np.float64]:
+def _correlations(traits: NDArray[np.float32], longest: int) -> NDArray[Any]:
+    """Each row with itself, at lags up to one past the longest."""
+    size = 1 << (traits.shape[1] + longest + 1).bit_length()
+    spectra = np.fft.rfft(traits - traits.mean(axis=1, keepdims=True), size)
+    return np.fft.irfft(spectra * spectra.conj(), size)[:, : longest + 2]
+
+
+def _sharpness(correlation: NDArray[Any]) -> NDArray[np.float64]:
     """By lag, how far a peak of the autocorrelation stands above the two lags beside it."""
-    size = 1 << (len(trait) + longest + 1).bit_length()
-    spectrum = np.fft.rfft(trait - trait.mean(), size)
-    correlation = np.fft.irfft(spectrum.real**2 + spectrum.imag**2, size)[: longest + 2]
-    sharpness = np.zeros(longest + 1)
+    sharpness = np.zeros(len(correlation) - 1)
     if correlation[0] > 0:
         correlation[1] = max(correlation[1], correlation[3])  # steps are anticorrelated at lag 1
         left, middle, right = correlation[1:-2], correlation[2:-1], correlation[3:]

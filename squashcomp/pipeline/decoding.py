@@ -1,7 +1,8 @@
 """Streams → the array or the bytes that they were made from."""
 
+import io
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ def restore(packed: Buffer, threads: int | None, max_bytes: int | None) -> NDArr
         blocks += allowance.admit(stream.blocks())
         grids.append(array_grid(stream.layout))
     if not any(grids):
-        return b"".join(decode_blocks(blocks, threads))
+        return _joined_bytes(blocks, threads)
     if len(grids) > 1 or grids[0] is None:
         raise InputError(
             f"the data is {len(grids)} concatenated streams, and arrays cannot be joined: "
@@ -64,18 +65,31 @@ def restore(packed: Buffer, threads: int | None, max_bytes: int | None) -> NDArr
     return array.T if grids[0].fortran else array
 
 
+def _joined_bytes(blocks: list[Block], threads: int | None) -> bytes:
+    if len(blocks) == 1:
+        return b"".join(decode_block(blocks[0]))
+    # The one way to fill a `bytes` in place. Joining would copy it all on one thread.
+    out = io.BytesIO(bytes(sum(block.size for block in blocks)))
+    _decode_into(np.frombuffer(out.getbuffer(), np.uint8), blocks, threads)
+    return out.getvalue()
+
+
 def _array_bytes(blocks: list[Block], grid: Grid, threads: int | None) -> Buffer:
     if len(blocks) == 1 and blocks[0].pieces[0].grid == grid:
         data = memoryview(decode_block(blocks[0])[0])  # a model's output needs no copy
         return bytearray(data) if data.readonly else data
     out = np.empty(grid.nbytes, np.uint8)
+    _decode_into(out, blocks, threads)
+    return out.data
 
-    def decode_into_place(block: Block) -> None:
-        offset = block.offset
+
+def _decode_into(out: NDArray[np.uint8], blocks: list[Block], threads: int | None) -> None:
+    def decode(job: tuple[Block, int]) -> None:
+        block, offset = job
         for data in decode_block(block):
             out[offset : offset + len(data)] = np.frombuffer(data, np.uint8)
             offset += len(data)
 
-    for _ in ordered_map(decode_into_place, blocks, threads, holds_gil):
+    jobs = zip(blocks, accumulate((block.size for block in blocks), initial=0), strict=False)
+    for _ in ordered_map(decode, jobs, threads, lambda job: holds_gil(job[0])):
         pass
-    return out.data

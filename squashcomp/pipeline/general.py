@@ -13,7 +13,7 @@ from squashcomp.errors import CorruptDataError, require
 
 LZMA_BLOCK_BYTES = 1 << 23  # also the size of the dictionary, as in `xz -6`
 MIN_DICTIONARY_BYTES = 1 << 12
-PRESET = 6
+PRESET, QUICK_PRESET = 6, 1
 DEFLATE_UP_TO_BYTES = 1 << 12
 LZMA_FROM_BYTES = 129  # past the usual .npy header; lzma takes longer to start than to run here
 RAW_DEFLATE = -15
@@ -33,14 +33,14 @@ NOISE_FROM_BYTES = 1 << 18
 NOISE_SHARE = 0.999
 
 
-def encode_bytes(data: Buffer) -> Piece:
+def encode_bytes(data: Buffer, quick: bool = False) -> Piece:
     """The shortest of the general methods."""
     pieces = [Piece(Method.STORED, len(data), data)]
     if 0 < len(data) <= DEFLATE_UP_TO_BYTES:
         deflater = zlib.compressobj(9, wbits=RAW_DEFLATE, zdict=HEADER_DICTIONARY)
         pieces.append(Piece(Method.DEFLATE, len(data), deflater.compress(data) + deflater.flush()))
     if len(data) >= LZMA_FROM_BYTES and not _is_noise(data):
-        pieces.append(Piece(Method.LZMA, len(data), _lzma(data, PRESET)))
+        pieces.append(Piece(Method.LZMA, len(data), _lzma(data, QUICK_PRESET if quick else PRESET)))
     return min(pieces, key=lambda piece: len(piece.payload))
 
 
@@ -67,7 +67,7 @@ def estimate_lzma(data: Buffer) -> float:
     if len(data) > SAMPLE_WINDOWS * WINDOW_BYTES:
         step = len(data) // SAMPLE_WINDOWS
         sample = b"".join(data[i * step : i * step + WINDOW_BYTES] for i in range(SAMPLE_WINDOWS))
-    return len(_lzma(sample, 1)) * len(data) / len(sample)
+    return len(_lzma(sample, QUICK_PRESET)) * len(data) / len(sample)
 
 
 def lzma_floor(data: Buffer) -> float:

@@ -58,12 +58,13 @@ def holds_gil(block: Block) -> bool:
 
 def _encode_segment(segment: Segment, options: Options) -> Piece:
     data, grid, request = segment.data, segment.grid, options.request
+    quick = options.level == "fast"
     if segment.is_table:
         from squashcomp.pipeline.tables import encode_table
 
         piece = Piece(Method.TABLE, len(data), encode_table(bytes(data), options.level, request))
     elif grid is None:
-        return encode_bytes(data)
+        return encode_bytes(data, quick)
     elif request is None:
         piece = _encode_numbers(to_array(data, grid), grid, options.level)
     else:
@@ -76,7 +77,9 @@ def _encode_segment(segment: Segment, options: Options) -> Piece:
         message = "the named code would enlarge this data, so some of it is stored uncoded"
         warnings.warn(message, StoredBlockWarning, stacklevel=1)
         return stored
-    rival = encode_bytes(data) if segment.guessed and _lzma_may_win(segment, piece) else stored
+    rival = (
+        encode_bytes(data, quick) if segment.guessed and _lzma_may_win(segment, piece) else stored
+    )
     return piece if len(piece.payload) < len(rival.payload) else rival
 
 
@@ -112,9 +115,10 @@ def as_series(block: NDArray[Any], grid: Grid) -> tuple[NDArray[Any], Grid]:
 def _lzma_may_win(segment: Segment, piece: Piece) -> bool:
     if not segment.is_table:
         return len(piece.payload) > lzma_floor(segment.data)
+    from squashcomp.formats.table.cells import distinct_share
+
     # A sample cannot show rows that repeat far apart, which lzma gets almost free.
-    lines = bytes(segment.data).splitlines(keepends=True)
-    distinct = sum(map(len, set(lines))) / len(segment.data)
+    distinct = distinct_share(segment.data)
     return len(piece.payload) > TABLE_DOUBT * estimate_lzma(segment.data) * distinct
 
 

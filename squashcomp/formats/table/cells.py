@@ -8,6 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import inline, kernel
+from squashcomp.compiler.machine import bit_length, get, get_word, to_int
+from squashcomp.container.fields import Buffer
+from squashcomp.models.hashing import chain, hash_bits
 
 Bytes = NDArray[np.uint8]
 Spans = NDArray[np.int32]  # start and end, on the last axis
@@ -17,8 +20,8 @@ Mask = NDArray[np.bool_]
 TERMINATOR = 0  # ends each cell in the leftovers; a row that holds this byte is never split
 PRINT_SLACK = 4096  # more than any form can print for one value
 
-_ZERO, _NINE = b"09"
-_HASH_FACTOR, _HASH_SHIFT = 0x2545F4914F6CDD1D, 36
+_ZERO, _NINE, _NEWLINE, _RETURN = b"09\n\r"
+_WORD_BYTES = 8
 
 # numba compiles a helper again for each width of integer, and for each literal, that it is given.
 widen = cast(Callable[[int], int], np.int64)
@@ -48,17 +51,25 @@ def is_digit(byte: int) -> bool:
     return _ZERO <= byte <= _NINE
 
 
+@inline
+def _hash(text: Bytes, start: int, end: int) -> int:
+    code, words_end = 0, end - (end - start) % _WORD_BYTES
+    for at in range(start, words_end, _WORD_BYTES):
+        code = chain(code, to_int(get_word(text, at)))
+    rest = 1
+    for at in range(words_end, end):
+        rest = rest << 8 | get(text, at)
+    return chain(code, rest)
+
+
 @kernel
 def _intern(
     text: Bytes, spans: Spans, slots: Spans, ids: Spans, distinct: Spans, counts: Integers
 ) -> int:
-    found = 0
+    found, bits = 0, bit_length(len(slots) - 1)
     for row in range(len(spans)):
         start, end = spans[row, 0], spans[row, 1]
-        code = 0
-        for index in range(start, end):
-            code = (code + text[index]) * _HASH_FACTOR
-        slot = (code >> _HASH_SHIFT) & (len(slots) - 1)
+        slot = hash_bits(_hash(text, widen(start), widen(end)), bits)
         while slots[slot]:
             known = slots[slot] - 1
             if _same(text, distinct[known, 0], distinct[known, 1], text, start, end - start):
@@ -144,6 +155,14 @@ class Pool:
     def __init__(self, room: int) -> None:
         self.text = np.empty(room + PRINT_SLACK, np.uint8)
         self.used = 0
+
+
+def distinct_share(data: Buffer) -> float:
+    """The share of a text that is left if each line is kept only once."""
+    text = np.frombuffer(data, np.uint8).copy()
+    edges = np.append(0, np.append(indices_of((text == _NEWLINE) | (text == _RETURN)), len(text)))
+    lines = Cells(text, np.column_stack([edges[:-1], edges[1:]]).astype(np.int32))
+    return int(lines.intern()[0].lengths.sum()) / len(text)
 
 
 def indices_of(array: NDArray[Any]) -> Integers:
