@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import kernel
 from squashcomp.models.frame import Floats, Frame, Ints, Plane
-from squashcomp.models.geometry import MAX_PERIOD, MIN_PERIOD, MIN_WIDTH, Geometry, turned_shape
+from squashcomp.models.geometry import MAX_PERIOD, MIN_PERIOD, MIN_WIDTH, Geometry
 from squashcomp.models.gram import add_samples, padded_size
 
 _HELPERS = 6
 _GROUP = 128  # rows that are compared with each other
 _CHANNEL_ASPECT = 16  # rows so much longer than they are many are channels
-_SHORT_AXIS = 24  # a shorter last axis holds colours or components
 _MIN_CHANNEL = 256  # values that pay for a channel's own weights
 _WORTHWHILE_BITS = 0.2
 _STRIPS = 4
@@ -97,25 +96,13 @@ def find_period(series: NDArray[Any]) -> int:
     return lag + MIN_PERIOD if rise[lag] > max(0.2, 6 / len(changes) ** 0.5) * correlation[0] else 0
 
 
-def choose_turns(shape: tuple[int, ...]) -> int:
-    """How many last axes to move to the front, so that rows are long."""
-    kept = turned_shape(shape, 0)
-    if len(kept) == 2:
-        return int(kept[0] > kept[1])
-    turns = 0
-    while kept[-1 - turns] < min(_SHORT_AXIS, max(kept)):
-        turns += 1
-    return turns
-
-
 def plain_geometry(frame: Frame) -> Geometry:
     """What the shape alone suggests: a picture, or channels that do not help each other yet."""
-    turns = choose_turns(frame.shape)
-    shape = turned_shape(frame.shape, turns)
+    shape = frame.shape
     if len(shape) == 1 or shape[-1] < MIN_WIDTH:
         return Geometry((frame.size,), given=len(frame.references))
     long_rows = shape[-1] >= max(_MIN_CHANNEL, _CHANNEL_ASPECT * math.prod(shape[:-1]))
-    return Geometry(shape, turns, picture=not long_rows)
+    return Geometry(shape, picture=not long_rows)
 
 
 def choose_geometry(rows: Ints, plain: Geometry, thorough: bool, cycles: bool) -> Geometry:
@@ -162,15 +149,14 @@ def crop(plane: Plane, geometry: Geometry, size: int) -> tuple[Plane, Geometry]:
         return plane, geometry
     shape = geometry.shape if geometry.picture else (geometry.rows, geometry.width)
     mesh = _crop_indices(shape, geometry.picture, size)
-    part = np.ascontiguousarray(geometry.turned(plane.values).reshape(shape)[mesh])
-    absent = None if frame.absent is None else geometry.turned(frame.absent).reshape(shape)[mesh]
+    part = np.ascontiguousarray(plane.values.reshape(shape)[mesh])
+    absent = None if frame.absent is None else frame.absent.reshape(shape)[mesh]
     if geometry.rows == 1:
         part, absent = part[0], None if absent is None else absent[0]
     columns = mesh[-1].reshape(-1)
     references = tuple(column[columns] for column in frame.references)
     contexts = tuple(column[columns] for column in frame.contexts)
     period = geometry.period if 2 * geometry.period <= part.shape[-1] else 0
-    small = replace(geometry, shape=part.shape, turns=0, period=period)
-    return Plane(
-        part, Frame(part.shape, frame.dtype, absent, references, contexts, frame.levels)
-    ), small
+    small = replace(geometry, shape=part.shape, period=period)
+    part_frame = Frame(part.shape, frame.dtype, absent, references, contexts, frame.levels)
+    return Plane(part, part_frame), small

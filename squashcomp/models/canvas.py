@@ -47,13 +47,16 @@ def span_count(width: int) -> int:
 def blank_canvas(
     values: Ints, frame: Frame, geometry: Geometry, centre: int, reach: int, firsts: Ints
 ) -> Canvas:
-    """A canvas for arranged `values`, on which only the given rows are drawn."""
+    """A canvas for `values`, on which only the given rows are drawn.
+
+    Predictors may `reach` so many columns back. At 0 nothing will be drawn, so there is no room.
+    """
     margin = -(-max(reach, MIN_MARGIN) // MIN_MARGIN) * MIN_MARGIN
     stride = margin + span_count(geometry.width) * SPAN + MAX_AHEAD
-    past = np.zeros((geometry.given + geometry.rows, stride))
+    past = np.zeros((geometry.given + geometry.rows if reach else 0, stride))
     for row, column in zip(past, reversed(frame.references), strict=False):
         row[margin : margin + len(column)] = column - column[0]
-    absent = np.zeros(0, bool) if frame.absent is None else geometry.arrange(frame.absent)
+    absent = np.zeros(0, bool) if frame.absent is None else frame.absent
     return Canvas(
         values.reshape(-1),
         absent.reshape(-1),

@@ -25,12 +25,6 @@ MAX_PERIOD = 1 << 12
 MIN_PERIOD = 6  # shorter ones lie within every predictor's reach
 
 
-def turned_shape(shape: tuple[int, ...], turns: int) -> tuple[int, ...]:
-    """The shape without its trivial axes, and with the last `turns` moved to the front."""
-    kept = tuple(length for length in shape if length != 1) or (1,)
-    return kept[len(kept) - turns :] + kept[: len(kept) - turns]
-
-
 def _neighbour_lags(shape: tuple[int, ...]) -> list[int]:
     """Rows above, then the three facing rows of the slice before, and of the volume before."""
     steps = [math.prod(shape[axis:-1]) for axis in range(len(shape) - 2, 0, -1)][:2]
@@ -42,8 +36,7 @@ def _neighbour_lags(shape: tuple[int, ...]) -> list[int]:
 
 @dataclass(frozen=True)
 class Geometry:
-    shape: tuple[int, ...]  # after turning
-    turns: int = 0
+    shape: tuple[int, ...]  # the plane's, or one row of all its values
     picture: bool = False
     given: int = 0  # rows before the first coded one
     period: int = 0  # of a cycle along the rows, or 0
@@ -65,26 +58,14 @@ class Geometry:
             return np.arange(1, self.given + 1, dtype=np.int64)[None]
         return np.array([_neighbour_lags(self.shape)], np.int64) if self.picture else self.helpers
 
-    def turned(self, array: NDArray[Any]) -> NDArray[Any]:
-        """A view of a plane in this geometry's shape."""
-        if self.turns:
-            array = array.reshape(-1, math.prod(self.shape[: self.turns])).T
-        return array.reshape(self.shape)
-
     def arrange(self, array: NDArray[Any]) -> NDArray[Any]:
-        """A plane as a contiguous (rows, width) array."""
-        return np.ascontiguousarray(self.turned(array)).reshape(self.rows, self.width)
-
-    def restore(self, rows: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
-        """The inverse of `arrange`, as a view where that is possible."""
-        if self.turns:
-            rows = rows.reshape(math.prod(self.shape[: self.turns]), -1).T
-        return rows.reshape(shape)
+        """A plane as (rows, width)."""
+        return array.reshape(self.rows, self.width)
 
     def write(self, out: FieldWriter, stream: Stream) -> None:
         slots = self.helpers.shape[1]
         flat = len(self.shape) == 1
-        out.uint(flat | self.picture << 1 | bool(self.period) << 2 | slots << 3 | self.turns << 7)
+        out.uint(flat | self.picture << 1 | bool(self.period) << 2 | slots << 3)
         if self.period:
             out.uint(self.period)
         if slots:
@@ -92,15 +73,13 @@ class Geometry:
 
     @classmethod
     def read(cls, fields: FieldReader, stream: Stream, frame: Frame) -> "Geometry":
-        packed = fields.uint()
-        flat, picture, slots, turns = packed & 1, bool(packed & 2), packed >> 3 & 15, packed >> 7
+        packed = fields.uint(MAX_SLOTS << 3 | 7, "a geometry")
+        flat, picture, slots = packed & 1, bool(packed & 2), packed >> 3
         period = fields.uint(MAX_PERIOD, "a period") if packed & 4 else 0
         shape = (frame.size,) if flat else frame.shape
-        require(turns < len(turned_shape(shape, 0)) and slots <= MAX_SLOTS, "an unknown geometry")
-        shape = turned_shape(shape, turns)
         require(flat or (shape[-1] >= MIN_WIDTH and not frame.references), "rows are too short")
         require(not period or MIN_PERIOD <= period <= shape[-1], "a period is out of range")
         helpers = np.zeros((frame.size // shape[-1] if slots else 1, slots), np.int64)
         if slots:
             code_list(stream, helpers, slots)
-        return cls(shape, turns, picture, len(frame.references), period, helpers)
+        return cls(shape, picture, len(frame.references), period, helpers)

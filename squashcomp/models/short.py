@@ -18,7 +18,6 @@ from squashcomp.compiler.machine import clamp, get, put, to_int, wrapping_add, w
 from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.errors import require
 from squashcomp.models.frame import Floats, Frame, Ints, Mask, Plane
-from squashcomp.models.geometry import turned_shape
 from squashcomp.models.residuals.adaptive import (
     Cdfs,
     bounds_from,
@@ -129,7 +128,7 @@ def _taps(shape: tuple[int, ...], references: int, stride: int, size: float) -> 
 
 
 def _learner(frame: Frame, size: float) -> _Learner:
-    shape, references = turned_shape(frame.shape, 0), frame.references[:_MOST_REFERENCES]
+    shape, references = frame.shape, frame.references[:_MOST_REFERENCES]
     margin = _TAPS + 1 + (3 * frame.size if len(shape) > 1 else 0)
     past = np.zeros((3 + len(references) if references else 1, margin + frame.size))
     if references:

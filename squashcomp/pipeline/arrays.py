@@ -18,9 +18,10 @@ from squashcomp.models.frame import Frame, Plane
 from squashcomp.pipeline import items
 from squashcomp.pipeline.columns import Column, decode_columns, describe_columns, encode_linked
 from squashcomp.pipeline.leaves import SHORT
+from squashcomp.pipeline.orientation import oriented
 from squashcomp.pipeline.planes import decode_plane, describe_plane, with_overhead
 from squashcomp.pipeline.planner import encode_plane
-from squashcomp.pipeline.unlike import column_axis, has_unlike_columns
+from squashcomp.pipeline.unlike import has_unlike_columns
 from squashcomp.transforms.dtypes import from_plane, is_number, plane_dtype, to_plane
 from squashcomp.transforms.records import field_views
 
@@ -52,12 +53,12 @@ def _pieces(array: Array) -> Iterator[Piece]:
         ]
     for name, view in views:
         for tile in _tiles(view):
-            yield [Column(name, view.dtype)], [tile]
+            yield [Column(name, view.dtype)], [oriented(tile)]
 
 
 def _matrix_columns(name: str, view: Array) -> Piece:
-    """A matrix as columns, along its shorter axis."""
-    views = list(np.moveaxis(view, column_axis(view.shape), 0))
+    """An oriented matrix, whose rows are what a user would call its columns."""
+    views = list(view)
     return [Column(f"{name}[{index}]", view.dtype) for index in range(len(views))], views
 
 

@@ -93,7 +93,7 @@ def _decode_leaf(model: Model, fields: FieldReader, frame: Frame) -> NDArray[Any
 
 
 def decode_plane(payload: Buffer, frame: Frame, depth: int = 0) -> NDArray[Any]:
-    """The values, in any memory order. Floating-point warnings are the caller's to silence."""
+    """The values, contiguous. Floating-point warnings are the caller's to silence."""
     fields = FieldReader(payload)
     node, parts = _read_node(fields, depth)
     if isinstance(node, Model):

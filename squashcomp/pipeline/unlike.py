@@ -16,10 +16,6 @@ _MARGIN = 0.97
 _FIXED_BYTES = 4  # of a column's price, which the whole column pays only once
 
 
-def column_axis(shape: tuple[int, ...]) -> int:
-    return int(shape[1] <= shape[0])
-
-
 def _may_differ(sample: Plane) -> bool:
     """Whether the rows of a sample seem to lie on different grids, or to be of different kinds."""
     values = np.sort(sample.values, axis=1)
@@ -39,16 +35,13 @@ def _may_differ(sample: Plane) -> bool:
 
 
 def has_unlike_columns(plane: Plane) -> bool:
-    """Whether a matrix is shorter column by column, each with transforms of its own."""
-    shape = plane.frame.shape
-    if (
-        len(shape) != 2
-        or not 2 <= min(shape) <= _MAX_COLUMNS
-        or max(shape) < max(_MIN_ROWS, 4 * min(shape))
-    ):
+    """Whether a matrix, with its columns as rows, is shorter if each has transforms of its own."""
+    if plane.values.ndim != 2:
         return False
-    columns = np.moveaxis(plane.values, column_axis(shape), 0)
-    sample = np.ascontiguousarray(columns[:, strips(max(shape), _SAMPLE_ROWS, 256)])
+    count, length = plane.frame.shape
+    if count > _MAX_COLUMNS or length < max(_MIN_ROWS, 4 * count):
+        return False
+    sample = plane.values.take(strips(length, _SAMPLE_ROWS, 256), axis=1)
     if not _may_differ(Plane.of(sample)):
         return False
     sample = sample[:: -(-len(sample) // _PRICED_COLUMNS)].copy()

@@ -56,7 +56,7 @@ class FixedPoint(Transform):
         info = np.finfo(frame.dtype)
         in_range = 0 < self.precision <= info.nmant + 1 and abs(self.exponent) < _MAX_EXPONENT
         require(in_range, "a fixed point is out of range")
-        counts = np.ascontiguousarray(frame.present(next_plane(frame.derived())))
+        counts = frame.present(next_plane(frame.derived()))
         noise = next_plane(Frame((self._noise_bytes(counts),), RAW))
         ranks = np.empty(len(counts), np.int64)
         self._exchange(

@@ -46,7 +46,7 @@ class Masked(Transform):
     def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
         places = frame.among_present(next_plane(frame.derived()) != 0)
         exceptions = next_plane(Frame((int(np.count_nonzero(places)),), frame.dtype))
-        values = np.ascontiguousarray(next_plane(frame.without(places)))
+        values = next_plane(frame.without(places))
         values[places] = exceptions
         return values
 

@@ -31,8 +31,8 @@ class Repeats(Transform):
     def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
         distances = next_plane(frame.derived())
         fresh = next_plane(frame.without(distances != 0))
-        values = np.ascontiguousarray(ordered(frame.present(fresh)))
-        _copy_back(values, np.ascontiguousarray(frame.present(distances)))
+        values = ordered(frame.present(fresh))
+        _copy_back(values, frame.present(distances))
         return from_ordered(frame.spread_out(values), frame.dtype)
 
 

@@ -6,8 +6,6 @@ import numpy as np
 
 from squashcomp.compiler.jit import inline, kernel
 from squashcomp.compiler.machine import wrapping_sub
-from squashcomp.errors import require
-from squashcomp.models.arrangement import choose_turns
 from squashcomp.models.frame import Floats, Frame, Ints, Plane, held_over, middle
 from squashcomp.transforms.base import NextPlane, Split, Transform
 
@@ -118,20 +116,17 @@ def split_usual_step(plane: Plane) -> Split | None:
 
 @dataclass(frozen=True)
 class Difference(Transform):
-    """Each value minus the one before it along an axis."""
+    """Each value minus the one before it in its row."""
 
     NAME, PARTS, KINDS = "difference", ("first", ""), "i"
-    axis: int
 
     def join(self, frame: Frame, next_plane: NextPlane) -> Ints:
-        require(0 <= self.axis < len(frame.shape), "an axis is out of range")
-        firsts = next_plane(Frame((frame.size // frame.shape[self.axis],)))
+        firsts = next_plane(Frame((frame.size // frame.shape[-1],)))
         changes = next_plane(_frame_of_changes(frame))
         if frame.absent is not None:
             changes[frame.absent] = 0
-        along = np.moveaxis(changes, self.axis, -1)
-        along[..., 0] = firsts.reshape(along.shape[:-1])
-        return np.cumsum(changes, axis=self.axis)
+        changes[..., 0] = firsts.reshape(frame.shape[:-1])
+        return np.cumsum(changes, axis=-1, out=changes)
 
 
 def _frame_of_changes(frame: Frame) -> Frame:
@@ -172,21 +167,12 @@ def _wants_differences(row: Plane) -> bool:
 
 def split_difference(plane: Plane) -> Split | None:
     """For sorted values, and for those so smooth that a fit would run out of precision."""
-    frame = plane.frame
-    axes = [axis for axis, length in enumerate(frame.shape) if length != 1]
-    axis = axes[-1 - choose_turns(frame.shape)]
-    centre = tuple(
-        slice(None) if each == axis else length // 2 for each, length in enumerate(frame.shape)
-    )
-    row = Frame((frame.shape[axis],), absent=None if frame.absent is None else frame.absent[centre])
-    if not _wants_differences(Plane(plane.values[centre], row)):
+    frame, centre = plane.frame, tuple(length // 2 for length in plane.frame.shape[:-1])
+    row = Frame(frame.shape[-1:], absent=None if frame.absent is None else frame.absent[centre])
+    if not _wants_differences(Plane(plane.values[centre], row) if centre else plane):
         return None
-    along = np.moveaxis(plane.values, axis, -1)
-    absent = None if frame.absent is None else np.moveaxis(frame.absent, axis, -1)
-    along = held_over(along, absent)
-    changes = np.empty(frame.shape, np.int64)
-    out = np.moveaxis(changes, axis, -1)
-    np.subtract(along[..., 1:], along[..., :-1], out=out[..., 1:])
-    out[..., 0] = out[..., 1]  # never used, so it may as well be typical
-    firsts = Plane.of(np.array(along[..., 0]).reshape(-1))
-    return Split(Difference(axis), [firsts, Plane(changes, _frame_of_changes(frame))])
+    values, changes = held_over(plane.values, frame.absent), np.empty(frame.shape, np.int64)
+    np.subtract(values[..., 1:], values[..., :-1], out=changes[..., 1:])
+    changes[..., 0] = changes[..., 1]  # never used, so it may as well be typical
+    firsts = Plane.of(values[..., 0].flatten())
+    return Split(Difference(), [firsts, Plane(changes, _frame_of_changes(frame))])

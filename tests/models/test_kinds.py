@@ -7,6 +7,7 @@ import pytest
 
 import squashcomp
 from corpora.kinds import KINDS, generate
+from squashcomp.pipeline.arrays import encode_array
 from tests.container import specimens as make
 
 SAMPLES = Path(__file__).parents[2] / "corpora" / "samples"
@@ -86,3 +87,10 @@ def test_a_spike_costs_only_itself():
 def test_constant_stretches_cost_almost_nothing():
     noise = generate("walk", 5000)
     assert size(np.pad(noise, 500_000, "edge")) <= size(noise) + 100
+
+
+@pytest.mark.parametrize("name", ["channels", "unlike_columns"])
+def test_a_transpose_or_a_trivial_axis_changes_nothing(name):
+    array = generate(name, SIZE)
+    forms = [np.ascontiguousarray(array.T), array[:, None, :], array[None, ..., None]]
+    assert {encode_array(form, "default") for form in forms} == {encode_array(array, "default")}

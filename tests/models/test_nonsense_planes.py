@@ -8,12 +8,13 @@ import pytest
 from squashcomp.errors import CorruptDataError
 from squashcomp.models.frame import Frame, Plane
 from squashcomp.models.geometry import Geometry
-from squashcomp.models.linear.predictor import BY_ACTIVITY, PAGE_CELLS, tap_count
-from squashcomp.models.linear.recipe import Fit, Style
+from squashcomp.models.linear.predictor import PAGE_CELLS, tap_count
+from squashcomp.models.linear.recipe import Fit, Style, write_stretches
 from squashcomp.models.mixing import codec as mixing
 from squashcomp.models.mixing.banks import BY_STRIP
 from squashcomp.models.mixing.settings import ALL_TAPS, PRESETS, Preset
 from squashcomp.models.payload import Payload
+from squashcomp.models.residuals.manner import MOST_WITH_FEW_TRACKS, Manner
 from squashcomp.models.stencil import own_windows
 from squashcomp.pipeline.planes import MAX_DEPTH, TRANSFORMS, Model, branch, decode_plane, leaf
 from squashcomp.rangecoder.compiled import writing_stream
@@ -41,12 +42,34 @@ def test_too_many_sets_of_weights():
     firsts, scores, changes = (
         np.zeros(shape, np.int64) for shape in (geometry.rows, (sets, taps), (sets, taps + 1))
     )
-    fit = Fit(firsts[:0], firsts, 0, 0, np.ones(sets, np.int64), scores, changes)
+    fit = Fit(firsts, 0, 0, np.ones(sets, np.int64), scores, changes)
     payload = Payload(writing_stream(1 << 16, 1 << 16))
-    for parameters in geometry, Style(windows, 0, BY_ACTIVITY), fit:
-        parameters.write(payload.header, payload.stream)
+    out = payload.header, payload.stream
+    geometry.write(*out)
+    Style(windows, 0, Manner()).write(*out)
+    write_stretches(*out, firsts[:0])
+    fit.write(*out)
     with pytest.raises(CorruptDataError, match="number of predictors"):
         decode_plane(leaf(Model.LINEAR, payload.getvalue()), Frame(geometry.shape))
+
+
+@pytest.mark.parametrize(
+    ("size", "windows", "tracks"),
+    [
+        (64, [(0, -9), (0, -5)], 1),
+        (64, [(0, -5), (0, -6)], 1),  # a quad would read its own first value
+        (64, [], 0),
+        (64, [], 9),
+        (MOST_WITH_FEW_TRACKS + 1, [], 7),
+    ],
+)
+def test_styles_that_no_encoder_writes(size, windows, tracks):
+    payload = Payload(writing_stream(99, 99))
+    style = Style(np.array(windows, np.int64).reshape(-1, 2), 0, Manner(tracks))
+    for parameters in Geometry((size,)), style:
+        parameters.write(payload.header, payload.stream)
+    with pytest.raises(CorruptDataError, match=r"a window is out of range|an unknown manner"):
+        decode_plane(leaf(Model.LINEAR, payload.getvalue()), Frame((size,)))
 
 
 USUAL = PRESETS[Preset.SERIES]

@@ -76,4 +76,4 @@ def decode(fields: FieldReader, frame: Frame) -> Ints:
     canvas = blank_canvas(values, frame, geometry, style.centre, style.reach, firsts)
     predictor = _predictor(geometry, style, fit)
     add_predictions(canvas, predictor, flat, int(style.manner.fold))
-    return geometry.restore(values, frame.shape)
+    return values.reshape(frame.shape)

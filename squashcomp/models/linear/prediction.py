@@ -113,30 +113,32 @@ def _restore_span(canvas: Canvas, predictor: Predictor, kind: int, row: int, spa
             recent = (recent[1], recent[2], recent[3], recent[4], number)
 
 
+@inline
+def _unfold_values(canvas: Canvas, kind: int, first: int, end: int) -> None:
+    for index in range(first, end):
+        offset = unfold(kind, get(canvas.values, index))
+        put(canvas.values, index, wrapping_add(offset, canvas.centre))
+
+
 @kernel
 def add_predictions(canvas: Canvas, predictor: Predictor, flat: Mask, kind: int) -> None:
     """The inverse, in place of the canvas's values, drawing as it goes."""
-    row_spans, predicting, held = (
-        len(flat) // canvas.rows,
-        len(predictor.windows) > 0,
-        canvas.centre,
-    )
+    row_spans, predicting = len(flat) // canvas.rows, len(predictor.windows) > 0
+    held = canvas.centre
     for row in range(canvas.rows):
-        open_row(canvas, row)
-        turn_to_row(predictor, canvas, row)
+        if predicting:
+            open_row(canvas, row)
+            turn_to_row(predictor, canvas, row)
         for span in range(row_spans):
-            first = row * canvas.width + span * SPAN
-            end = min(first + SPAN, (row + 1) * canvas.width)
+            column, length = span * SPAN, min(SPAN, canvas.width - span * SPAN)
+            first = row * canvas.width + column
             if get(flat, row * row_spans + span):
-                for index in range(first, end):
+                for index in range(first, first + length):
                     put(canvas.values, index, held)
                 if predicting:
-                    draw_stretch(canvas, row, span * SPAN, span * SPAN + end - first)
-                continue
-            if predicting:
+                    draw_stretch(canvas, row, column, column + length)
+            elif predicting:
                 _restore_span(canvas, predictor, kind, row, span)
             else:
-                for index in range(first, end):
-                    offset = unfold(kind, get(canvas.values, index))
-                    put(canvas.values, index, wrapping_add(offset, canvas.centre))
-            held = last_present(canvas, first, end, held)
+                _unfold_values(canvas, kind, first, first + length)
+            held = last_present(canvas, first, first + length, held)

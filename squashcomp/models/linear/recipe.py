@@ -35,7 +35,7 @@ class Style:
 
     @property
     def reach(self) -> int:
-        return reach_of(self.windows)
+        return reach_of(self.windows) if len(self.windows) else 0
 
     @property
     def slots(self) -> int:
@@ -51,7 +51,7 @@ class Style:
 
     @classmethod
     def read(cls, fields: FieldReader, stream: Stream, geometry: Geometry) -> "Style":
-        centre, manner = fields.sint(), Manner.read(fields, stream)
+        centre, manner = fields.sint(), Manner.read(fields, stream, geometry.rows * geometry.width)
         windows = read_windows(fields, stream, geometry)
         if not len(windows):
             return cls(windows, centre, manner)

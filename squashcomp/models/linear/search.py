@@ -137,7 +137,7 @@ def encode(plane: Plane, effort: Effort) -> Trial:
     geometry = plain_geometry(frame)
     rows = geometry.arrange(plane.values)
     geometry = choose_geometry(rows, geometry, thorough=search.tuned, cycles=careful)
-    direct, predicting = likely_styles(plane, rows, geometry, careful)
+    direct, predicting = likely_styles(plane, geometry, careful)
     drawn = None
     if predicting:
         drawn = Subject(rows, frame, geometry, predicting)

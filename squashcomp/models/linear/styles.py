@@ -6,7 +6,13 @@ from squashcomp.models.frame import Ints, Plane, middle
 from squashcomp.models.geometry import Geometry
 from squashcomp.models.linear.recipe import Style
 from squashcomp.models.residuals.alphabet import NEVER_SHIFT, Fold
-from squashcomp.models.residuals.manner import COUNT_SPREAD, PICTURE_SPREAD, SERIES_SPREAD, Manner
+from squashcomp.models.residuals.manner import (
+    COUNT_SPREAD,
+    MOST_WITH_FEW_TRACKS,
+    PICTURE_SPREAD,
+    SERIES_SPREAD,
+    Manner,
+)
 from squashcomp.models.stencil import NO_WINDOWS, candidate_windows
 from squashcomp.rangecoder.interleaved import LANES
 
@@ -27,7 +33,8 @@ def prediction_gain(plane: Plane) -> float:
 
 
 def _tracks(plane: Plane) -> int:
-    return min(max(plane.frame.count // _VALUES_PER_TRACK, 1), LANES)
+    by_size = plane.frame.size * LANES // MOST_WITH_FEW_TRACKS
+    return min(max(plane.frame.count // _VALUES_PER_TRACK, by_size, 1), LANES)
 
 
 def _predicting_style(plane: Plane, geometry: Geometry, centre: int) -> Style:
@@ -53,15 +60,14 @@ def _direct_style(plane: Plane, geometry: Geometry, sample: Ints) -> Style:
 
 
 def likely_styles(
-    plane: Plane, rows: Ints, geometry: Geometry, careful: bool
+    plane: Plane, geometry: Geometry, careful: bool
 ) -> tuple[Style | None, Style | None]:
     """One that codes the values directly and one that predicts them, or either alone."""
-    along = Plane.of(rows) if plane.frame.absent is None else plane
-    sample = np.sort(along.sample(_SAMPLE))
+    sample = np.sort(plane.sample(_SAMPLE))
     lower, centre, upper = sample[np.arange(1, 4) * len(sample) // 4].tolist()
     direct = False
     if upper - lower < _CLUSTERED and (careful or not geometry.given):
-        direct = prediction_gain(along) < (_CLOSE_BITS if careful else _CLEAR_LOSS)
+        direct = prediction_gain(plane) < (_CLOSE_BITS if careful else _CLEAR_LOSS)
     return (
         _direct_style(plane, geometry, sample) if direct else None,
         _predicting_style(plane, geometry, centre) if careful or not direct else None,

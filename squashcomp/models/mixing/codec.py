@@ -119,4 +119,4 @@ def decode(fields: FieldReader, frame: Frame) -> Ints:
     rows = np.zeros((geometry.rows, geometry.width), np.int64)
     _run(stream, rows, frame, geometry, recipe)
     rows += recipe.lowest
-    return geometry.restore(rows, frame.shape)
+    return rows.reshape(frame.shape)

@@ -27,6 +27,7 @@ _CONTEXTS_PER_OCTAVE = 4
 _CONTEXT_SHIFT = 21  # leaves a float32's exponent and two bits
 _LOWEST_OCTAVE, _OCTAVES = -8, 60
 _FIRST_CONTEXT = (127 + _LOWEST_OCTAVE) * _CONTEXTS_PER_OCTAVE
+_SMALLEST_SCALE, _LARGEST_SCALE = 2.0**_LOWEST_OCTAVE, 0.99 * 2.0 ** (_LOWEST_OCTAVE + _OCTAVES)
 CONTEXTS = _OCTAVES * _CONTEXTS_PER_OCTAVE
 VACANT = CONTEXTS  # one more, for a place that has no residual
 FLOOR = np.float32(1 / 1024)  # added to every size, which keeps averages clear of subnormals
@@ -105,8 +106,9 @@ def make_alphabet(fold: Fold, kept_bits: int) -> Alphabet:
 
 @inline
 def contexts_of(scales: Lanes) -> Lanes:
-    """From expected sizes, as float32 lanes."""
-    return at_most(at_least((as_bits(scales) >> _CONTEXT_SHIFT) - _FIRST_CONTEXT, 0), CONTEXTS - 1)
+    """From expected sizes, as float32 lanes. Bounding them as floats also disposes of any NaN."""
+    bounded = at_least(at_most(scales, _LARGEST_SCALE), _SMALLEST_SCALE)
+    return (as_bits(bounded) >> _CONTEXT_SHIFT) - _FIRST_CONTEXT
 
 
 @inline

@@ -30,6 +30,8 @@ from squashcomp.models.residuals.tables import MAX_MEMORY
 from squashcomp.rangecoder.compiled import Stream
 from squashcomp.rangecoder.interleaved import LANES
 
+MOST_WITH_FEW_TRACKS = 1 << 17  # values in a plane; idle lanes take time and memory too
+
 # A weight's code counts quarter-octaves from 1, and 0 is no weight.
 _LEAST_CODE, _MOST_CODE = -63, 255
 _CODE_SHIFT = 21
@@ -106,13 +108,15 @@ class Manner:
             code_list(stream, np.array(self.spread))
 
     @classmethod
-    def read(cls, fields: FieldReader, stream: Stream) -> "Manner":
+    def read(cls, fields: FieldReader, stream: Stream, size: int) -> "Manner":
+        """For a plane of this size."""
         packed = int.from_bytes(fields.raw(_NIBBLES // 2), "little")
         first, tracks, kept_bits, trust, memory, column_memory = (
             packed >> 4 * place & 15 for place in range(_NIBBLES)
         )
         preset, fold = divmod(first, 4)
-        require(fold <= max(Fold) and 1 <= tracks <= LANES, "an unknown manner of coding")
+        fewest = 1 if size <= MOST_WITH_FEW_TRACKS else LANES
+        require(fold <= max(Fold) and fewest <= tracks <= LANES, "an unknown manner of coding")
         in_range = memory <= MAX_MEMORY and column_memory <= MAX_COLUMN_MEMORY
         require(in_range, "a learning rate is out of range")
         if preset == len(_PRESETS):

@@ -1,0 +1,67 @@
+"""The vector coder against plain rANS, written out in Python's integers."""
+
+import numpy as np
+import pytest
+
+from squashcomp.compiler.jit import kernel
+from squashcomp.compiler.lanes import load, store
+from squashcomp.errors import CorruptDataError
+from squashcomp.rangecoder.interleaved import (
+    LANES,
+    TOTAL,
+    code_intervals,
+    points,
+    reading_tape,
+    rewind,
+    seal,
+    writing_tape,
+)
+
+STEPS = 5000
+
+
+@kernel
+def play(tape, intervals, seen):
+    head = rewind(tape)
+    for at in range(0, intervals.size, LANES):
+        store(seen, at, points(head))
+        head = code_intervals(tape, head, load(intervals, at, LANES))
+    return head.position
+
+
+def plain_rans(starts, ends):
+    states, words = [1 << 16] * starts.shape[1], []
+    for row in reversed(range(len(starts))):
+        for lane in reversed(range(len(states))):
+            start, frequency = int(starts[row, lane]), int(ends[row, lane] - starts[row, lane])
+            if states[lane] >= frequency << 17:
+                words.append(states[lane] & 0xFFFF)
+                states[lane] >>= 16
+            quotient, remainder = divmod(states[lane], frequency)
+            states[lane] = quotient * TOTAL + start + remainder
+    return np.array(states, "<u4").tobytes() + np.array(words[::-1], "<u2").tobytes()
+
+
+@pytest.mark.parametrize("lanes", [1, 3, LANES])
+@pytest.mark.parametrize("frequencies", [(1, 2, 3), (TOTAL - 1, TOTAL), range(1, TOTAL)], ids=len)
+def test_same_bytes_as_plain_rans_and_back(lanes, frequencies):
+    rng = np.random.default_rng(lanes)
+    widths = rng.choice(frequencies, (STEPS, LANES))
+    widths[:, lanes:] = TOTAL
+    starts = rng.integers(0, TOTAL - widths + 1)
+    ends, seen = starts + widths, np.zeros((STEPS, LANES), np.uint32)
+    intervals = (starts | ends << 16).astype(np.uint32)
+
+    tape = writing_tape(STEPS)
+    data = seal(tape, play(tape, intervals, seen), lanes)
+    assert data == plain_rans(starts[:, :lanes], ends[:, :lanes])
+
+    words_read = play(reading_tape(data, lanes), intervals, seen)
+    assert ((starts <= seen) & (seen < ends)).all()
+    assert 4 * lanes + 2 * words_read == len(data)
+
+
+@pytest.mark.parametrize("size", [0, 6, 9])
+def test_a_tape_without_its_states_or_with_half_a_word(size):
+    with pytest.raises(CorruptDataError, match="cut short"):
+        reading_tape(bytes(size), 2)
