@@ -2,7 +2,7 @@
 
 A range coder divides for each symbol and waits on the last one. This decodes eight at a time with
 one multiplication. The price is that rANS is a stack: an encoder only notes its intervals, and
-`seal` then codes them from last to first. Each lane also wastes about three bytes.
+`write_tape` then codes them from last to first. Each lane also wastes about three bytes.
 Past the end of its input a decoder reads zeros, so it stays in bounds on any bytes.
 """
 
@@ -27,7 +27,7 @@ from squashcomp.compiler.lanes import (
 )
 from squashcomp.compiler.machine import barrier, set_bits
 from squashcomp.compiler.memory import aligned_copy
-from squashcomp.container.fields import Buffer
+from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.errors import require
 
 LANES = 8
@@ -39,7 +39,7 @@ IDLE = TOTAL << 16  # the interval [0, TOTAL), which codes nothing
 _WORD_BITS = 16
 _WORD_MASK = (1 << _WORD_BITS) - 1
 _LEAST_STATE = 1 << _WORD_BITS
-_STATE_BYTES = 4
+_MOST_STATE = (1 << 2 * _WORD_BITS) - 1
 _JUST_UNDER_ONE = np.float32(1 - 2.0**-20)  # by more than the rounding errors
 
 # For each set of lanes: which of the next words each takes, and an order that puts them last.
@@ -68,12 +68,13 @@ def writing_tape(steps: int) -> Tape:
     return Tape(None, states, np.empty(0, np.uint16), np.empty(steps * LANES, np.uint32), _TURNS)
 
 
-def reading_tape(data: Buffer, lanes: int) -> Tape:
-    """For a tape that was sealed with so many lanes."""
-    require(len(data) >= lanes * _STATE_BYTES and len(data) % 2 == 0, "a tape is cut short")
+def read_tape(fields: FieldReader, lanes: int) -> Tape:
+    """The last field, as `write_tape` wrote it for so many lanes."""
     blank = writing_tape(0)
-    blank.states[:lanes] = np.frombuffer(data, "<u4", lanes)
-    stored = np.frombuffer(data, "<u2", offset=lanes * _STATE_BYTES)
+    for lane in range(lanes):
+        blank.states[lane] += fields.uint(_MOST_STATE - _LEAST_STATE, "a coder's state")
+    require(fields.remaining % 2 == 0, "a tape is cut short")
+    stored = np.frombuffer(fields.rest(), "<u2")
     return blank._replace(reading=True, words=np.concatenate([stored, np.zeros(LANES, np.uint16)]))
 
 
@@ -112,11 +113,13 @@ def _code_backwards(
     return position
 
 
-def seal(tape: Tape, end: int, lanes: int) -> bytes:
-    """An encoder's output, given its head's last position. Further lanes must have been idle."""
+def write_tape(out: FieldWriter, tape: Tape, end: int, lanes: int) -> None:
+    """Code what an encoder noted up to the position `end`. Further lanes must have been idle."""
     words = np.empty(end + LANES, np.int16)
     first = _code_backwards(tape, end, words, _CHOSEN_LAST)
-    return b"".join([tape.states[:lanes].data, words[first:].data])
+    for state in tape.states[:lanes].tolist():
+        out.uint(state - _LEAST_STATE)
+    out.raw(words[first:].data)
 
 
 @inline

@@ -5,15 +5,16 @@ import pytest
 
 from squashcomp.compiler.jit import kernel
 from squashcomp.compiler.lanes import load, store
+from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.errors import CorruptDataError
 from squashcomp.rangecoder.interleaved import (
     LANES,
     TOTAL,
     code_intervals,
     points,
-    reading_tape,
+    read_tape,
     rewind,
-    seal,
+    write_tape,
     writing_tape,
 )
 
@@ -39,12 +40,12 @@ def plain_rans(starts, ends):
                 states[lane] >>= 16
             quotient, remainder = divmod(states[lane], frequency)
             states[lane] = quotient * TOTAL + start + remainder
-    return np.array(states, "<u4").tobytes() + np.array(words[::-1], "<u2").tobytes()
+    return states, words[::-1]
 
 
 @pytest.mark.parametrize("lanes", [1, 3, LANES])
 @pytest.mark.parametrize("frequencies", [(1, 2, 3), (TOTAL - 1, TOTAL), range(1, TOTAL)], ids=len)
-def test_same_bytes_as_plain_rans_and_back(lanes, frequencies):
+def test_same_words_as_plain_rans_and_back(lanes, frequencies):
     rng = np.random.default_rng(lanes)
     widths = rng.choice(frequencies, (STEPS, LANES))
     widths[:, lanes:] = TOTAL
@@ -53,15 +54,17 @@ def test_same_bytes_as_plain_rans_and_back(lanes, frequencies):
     intervals = (starts | ends << 16).astype(np.uint32)
 
     tape = writing_tape(STEPS)
-    data = seal(tape, play(tape, intervals, seen), lanes)
-    assert data == plain_rans(starts[:, :lanes], ends[:, :lanes])
+    out = FieldWriter()
+    write_tape(out, tape, play(tape, intervals, seen), lanes)
+    states, words = plain_rans(starts[:, :lanes], ends[:, :lanes])
+    tape = read_tape(FieldReader(out.getvalue()), lanes)
+    assert (tape.states[:lanes].tolist(), tape.words[:-LANES].tolist()) == (states, words)
 
-    words_read = play(reading_tape(data, lanes), intervals, seen)
+    assert play(tape, intervals, seen) == len(words)
     assert ((starts <= seen) & (seen < ends)).all()
-    assert 4 * lanes + 2 * words_read == len(data)
 
 
-@pytest.mark.parametrize("size", [0, 6, 9])
+@pytest.mark.parametrize("size", [0, 1, 5])
 def test_a_tape_without_its_states_or_with_half_a_word(size):
     with pytest.raises(CorruptDataError, match="cut short"):
-        reading_tape(bytes(size), 2)
+        read_tape(FieldReader(bytes(size)), 2)

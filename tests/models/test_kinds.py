@@ -16,13 +16,13 @@ ONLY_AT_DEFAULT = {"chain", "recurring_ids"}  # fast leaves out the mixture and 
 
 # Bytes at fast, default and max. An encoder's search may round differently on another machine.
 SAMPLE_SIZES = {
-    "airport-weather.csv": (3097, 2463, 2281),
+    "airport-weather.csv": (3113, 2457, 2275),
     "flight-delays.npy": (4263, 4263, 4128),
-    "flight-destinations.npy": (4485, 4485, 4459),
-    "flight-times.npy": (4131, 4131, 3759),
-    "flights-per-day-and-destination.npy": (6412, 5330, 4685),
-    "flights-per-hour.npy": (4224, 4235, 2740),
-    "guitar.wav": (12350, 12377, 12203),
+    "flight-destinations.npy": (4475, 4475, 4461),
+    "flight-times.npy": (4159, 4159, 3759),
+    "flights-per-day-and-destination.npy": (6414, 5329, 4657),
+    "flights-per-hour.npy": (4115, 4245, 2744),
+    "guitar.wav": (12372, 12397, 12227),
 }
 TOLERANCE = 1.01
 

@@ -23,6 +23,7 @@ _MIN_TUNED = 3 << 14  # values; below this, tuning takes longer than all the res
 _CROP_SHARE, _MAX_CROP = 24, 1 << 16
 _MAX_SCORED, _MAX_SPREAD_SAMPLES = 1 << 14, 1 << 13
 _ACTIVITY_MARGIN = 0.99  # a crop understates what segments in time gain on the whole
+_FITTED_MARGIN = 1.04  # and what a fitted spread gains, once its contexts have been learned
 _FEW_CHANNELS = 3  # for which cells by activity are tried
 _ENOUGH_PIXELS = 1 << 18  # for a picture's weights, before thinning
 _LEAST_PIXELS = 1 << 13
@@ -71,23 +72,23 @@ class Trial:
         """For a crop that is this share of its plane, and so bears only that of the parameters."""
         return len(self.payload) - (1 - share) * FieldReader(self.payload).uint()
 
-    def restyled(self, share: float, **changes: Any) -> "Trial":
+    def restyled(self, share: float, margin: float = 1, **changes: Any) -> "Trial":
         """The better of this and a trial with the same weights and changes to its manner."""
         manner = replace(self.style.manner, **changes)
         other = Trial.run(self.subject, replace(self.style, manner=manner), self.fit)
-        return other if other.cost(share) < self.cost(share) else self
+        return other if other.cost(share) < margin * self.cost(share) else self
 
 
-def _thinning(geometry: Geometry, search: _Search) -> int:
-    if not geometry.picture:
-        return min(search.thinning, geometry.width // _LEAST_SAMPLES)
-    size = geometry.rows * geometry.width
+def _thinning(subject: Subject, search: _Search) -> int:
+    size = subject.coded_size
+    if not subject.geometry.picture:
+        return min(search.thinning, size // subject.geometry.rows // _LEAST_SAMPLES)
     small = min(search.picture_thinning, size // _LEAST_PIXELS)
     return max(size * search.thinning // _ENOUGH_PIXELS, small)
 
 
 def _fitted(subject: Subject, style: Style, search: _Search) -> Trial:
-    thinning = max(_thinning(subject.geometry, search), 1)
+    thinning = max(_thinning(subject, search), 1)
     return Trial.run(subject, style, subject.fit(style, thinning))
 
 
@@ -112,7 +113,8 @@ def _tuned(subject: Subject, style: Style, search: _Search, share: float) -> Tri
         margin = _ACTIVITY_MARGIN if share < 1 else 1
         best = other if other.cost(share) < margin * best.cost(share) else best
     samples = min(len(subject.canvas.values) // 2 + 1, _MAX_SPREAD_SAMPLES)
-    best = best.restyled(share, spread=spread_codes(fit_spread(best.record, samples)))
+    spread = spread_codes(fit_spread(best.record, samples))
+    best = best.restyled(share, _FITTED_MARGIN if share < 1 else 1, spread=spread)
     return best.restyled(share, fold=Fold.SIGNED) if style.manner.fold == Fold.MIRRORED else best
 
 

@@ -44,6 +44,8 @@ class Subject:
         self._bounds = int(max(lowest, -_MAX_BOUND)), int(min(highest, _MAX_BOUND))
         self.stretches = find_stretches(self.canvas)
         self._flat = flat_spans(self.stretches, geometry.rows * self._row_spans)
+        flat_size = int(self.stretches[1::2].sum()) * SPAN
+        self.coded_size = max(min(rows.size - flat_size, frame.count), 0)  # about
 
     def _pages(self, cell_spans: int) -> Ints:
         """A row of fields for each page."""

@@ -18,9 +18,9 @@ from squashcomp.models.residuals.spread import Spread, fresh_spread
 from squashcomp.models.residuals.tables import blank_tables
 from squashcomp.models.residuals.tracks import Tracks, cut_tracks, steps_in_row
 from squashcomp.rangecoder.compiled import Stream
-from squashcomp.rangecoder.interleaved import LANES, Tape, reading_tape, seal, writing_tape
+from squashcomp.rangecoder.interleaved import LANES, Tape, read_tape, write_tape, writing_tape
 
-_LEVEL_SAMPLE = 64  # values, for each level
+_LEVEL_SAMPLE, _LEAST_SAMPLE = 64, 2048  # values for each level, and in all
 _MAX_LEVEL_BITS = 61
 _ROUND_UP = 0.9  # a mean of logarithms understates, but all zeros should give zero
 
@@ -45,7 +45,7 @@ def _level_count(geometry: Geometry) -> int:
 
 def _level_bits(folded: Ints, skipped: Mask | None, count: int) -> Ints:
     """The usual bit length of the residuals, in each of so many equal parts."""
-    sample = np.s_[:, :: len(folded) // count // _LEVEL_SAMPLE | 1]
+    sample = np.s_[:, :: len(folded) // max(count * _LEVEL_SAMPLE, _LEAST_SAMPLE) | 1]
     lengths = np.frexp(folded.view(np.uint64).reshape(count, -1)[sample])[1]
     coded = np.ones_like(lengths) if skipped is None else ~skipped.reshape(count, -1)[sample]
     means = (lengths * coded).sum(axis=1) / np.maximum(coded.sum(axis=1), 1)
@@ -75,7 +75,7 @@ def encode(
     tracks = cut_tracks(geometry, manner.tracks, skipped)
     tape = writing_tape(tracks.rows * tracks.steps)
     end, spread = _run(payload.stream, tape, tracks, manner, level_bits, folded)
-    payload.header.raw(seal(tape, end, tracks.in_use))
+    write_tape(payload.header, tape, end, tracks.in_use)
     return Record(tracks, spread)
 
 
@@ -86,6 +86,6 @@ def decode(
     require(0 <= level_bits.min() <= level_bits.max() <= _MAX_LEVEL_BITS, "a size is out of range")
     tracks = cut_tracks(geometry, manner.tracks, skipped)
     folded = blank_residuals(geometry, manner)
-    tape = reading_tape(header.rest(), tracks.in_use)
+    tape = read_tape(header, tracks.in_use)
     _run(stream, tape, tracks, manner, level_bits, folded)
     return folded[: geometry.rows * geometry.width]

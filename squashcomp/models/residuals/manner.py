@@ -61,28 +61,34 @@ def _blend(codes: dict[int, int]) -> tuple[int, ...]:
 SERIES_SPREAD = _blend({LATEST: -14, FAST: -11, MEDIUM: -4, SLOW: -11, ROW_MEAN: -17})
 PICTURE_SPREAD = _blend(
     {
-        LATEST: -12,
-        FAST: -12,
-        MEDIUM: -14,
-        ROW_MEAN: -16,
-        source_term(ABOVE, SAME): -13,
-        source_term(ABOVE, BESIDE): -16,
-        source_term(ABOVE, BEYOND): -21,
+        LATEST: -8,
+        FAST: -14,
+        MEDIUM: -16,
+        SLOW: -15,
+        source_term(ABOVE, SAME): -10,
+        source_term(ABOVE, SAME, scaled=True): -15,
+        source_term(ABOVE, BESIDE): -13,
+        source_term(ABOVE, BEYOND): -22,
         source_term(TWO_ABOVE, SAME): -16,
         source_term(TWO_ABOVE, BESIDE): -20,
+        source_term(COLUMN, SAME): -15,
+        source_term(COLUMN, SAME, scaled=True): -15,
     }
 )
 COUNT_SPREAD = _blend(
     {
-        LATEST: -18,
-        FAST: -14,
-        MEDIUM: -10,
-        ROW_MEAN: -18,
+        LATEST: -15,
+        FAST: -8,
+        MEDIUM: -7,
+        SLOW: -15,
+        ROW_MEAN: -12,
         source_term(ABOVE, SAME): -12,
-        source_term(ABOVE, BESIDE): -18,
-        source_term(ABOVE, BEYOND): -22,
+        source_term(ABOVE, SAME, scaled=True): -15,
+        source_term(ABOVE, BESIDE): -22,
+        source_term(ABOVE, BEYOND): -26,
         source_term(TWO_ABOVE, SAME): -14,
-        source_term(COLUMN, SAME, scaled=True): -6,
+        source_term(COLUMN, SAME): -15,
+        source_term(COLUMN, SAME, scaled=True): -3,
     }
 )
 _PRESETS = (SERIES_SPREAD, PICTURE_SPREAD, COUNT_SPREAD)

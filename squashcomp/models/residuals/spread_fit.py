@@ -30,6 +30,7 @@ from squashcomp.models.residuals.tracks import BURST, BURST_STEPS, Tracks, in_or
 from squashcomp.rangecoder.interleaved import LANES
 
 _SIZE = padded_size(TERMS + 1)
+_LEAST_SAMPLES = 256
 _ROUNDS = 3
 _SWEEPS = 60
 _OUTLIER = 5.0  # errors count as at most so many times the expected size, plus one
@@ -151,6 +152,8 @@ def fit_spread(record: Record, most_samples: int) -> Floats:
     samples = np.zeros((most_samples + BURST, _SIZE))
     survey = _Survey(_UNITS, np.zeros((TERMS, BURST), np.float32), samples)
     count = _replay(tracks, spread, survey, -(-tracks.rows * tracks.width // most_samples))
+    if count < _LEAST_SAMPLES:  # the crop was nearly all flat or absent
+        return used.weights.astype(np.float64)
     weights, shares = np.zeros(_SIZE), np.zeros(TERMS)
     weights[:TERMS] = used.weights
     batch, gram = np.zeros((BURST, _SIZE)), np.zeros((_SIZE, _SIZE))
