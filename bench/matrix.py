@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 
@@ -123,6 +123,13 @@ def applies(interface: str, setting: str, form: str) -> bool:
     return setting in LEVELS or (interface != "zarr" and form != "other")
 
 
+@cache
+def warm_up(form: str, size: int, **settings: str | int) -> None:
+    """Compile and load the kernels, which every interface shares."""
+    with tempfile.TemporaryDirectory() as folder:
+        python(write_input(Path(folder), form, size), form, settings)
+
+
 def row(interface: str, setting: str, form: str, sizes: list[int], threads: int) -> list[str]:
     settings = {"level" if setting in LEVELS else "model": setting, "threads": threads}
     if form == "raw" and setting in CODES:  # a small sample does not reveal its layout
@@ -132,10 +139,10 @@ def row(interface: str, setting: str, form: str, sizes: list[int], threads: int)
         if size > SLOW_SETTING_BYTES and setting not in ("fast", "default"):
             cells.append("")
             continue
+        warm_up(form, min(size, WARM_UP_BYTES), **settings)
         with tempfile.TemporaryDirectory() as folder:
-            for length in (min(size, WARM_UP_BYTES), size):
-                path = write_input(Path(folder), form, length)
-                seconds = INTERFACES[interface](path, form, settings)
+            path = write_input(Path(folder), form, size)
+            seconds = INTERFACES[interface](path, form, settings)
             cells.append(" / ".join(f"{path.stat().st_size / 1e6 / s:.3g}" for s in seconds))
     return cells
 

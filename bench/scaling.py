@@ -125,7 +125,15 @@ def start_up(_sizes: argparse.Namespace) -> Rows:
 
 def small_calls(_sizes: argparse.Namespace) -> Rows:
     integers = recording(1000, 1).ravel()
-    for values in (integers, integers / 100):
+    random = np.random.default_rng(0)
+    inputs = {
+        "int16": integers,
+        "decimals": integers / 100,
+        "decimals, 5% NaN": np.where(random.random(1000) < 0.05, np.nan, integers / 100),
+        "float32 readings": (integers * 0.0137).astype(np.float32),
+        "float64 noise": random.normal(size=1000),
+    }
+    for kind, values in inputs.items():
         pcodec = pcodec_variant("C", values, 12)
         codecs = {"pcodec-12": (pcodec.encode, pcodec.decode)} | {
             level: (partial(squashcomp.compress, level=level), squashcomp.decompress)
@@ -133,7 +141,7 @@ def small_calls(_sizes: argparse.Namespace) -> Rows:
         }
         for name, (encode, decode) in codecs.items():
             jobs = partial(encode, values), partial(decode, encode(values))
-            yield [values.dtype.name, name, *(f"{1e3 * best(job, 30):.3f} ms" for job in jobs)]
+            yield [kind, name, *(f"{1e3 * best(job, 30):.3f} ms" for job in jobs)]
 
 
 PIPE_COLUMNS = ["format", "size", "time", "peak memory, compress", "peak memory, decompress"]
@@ -143,7 +151,7 @@ PARTS = {
     "slice": (slicing, "1,000 rows from the middle", ["shape", "open and read", "all", "share"]),
     "threads": (threads, "Speed-up of two threads over one", ["format", "encode", "decode"]),
     "start": (start_up, "Start-up on a 4 kB input", ["command", "time", "over importing numba"]),
-    "small": (small_calls, "A call on 1,000 values", ["dtype", "codec", "encode", "decode"]),
+    "small": (small_calls, "A call on 1,000 values", ["values", "codec", "encode", "decode"]),
 }
 
 
