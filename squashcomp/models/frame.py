@@ -106,6 +106,12 @@ def middle(values: NDArray[Any]) -> Any:
     return ordered[len(values) // 2]
 
 
+def central(values: NDArray[Any], size: int) -> NDArray[Any]:
+    """The stretch of at most so many values about the centre of a series."""
+    first = max(len(values) // 2 - size // 2, 0)
+    return values[first : first + size]
+
+
 def held_over(values: NDArray[Any], absent: Mask | None) -> NDArray[Any]:
     """With each absent value replaced by the last present one along the rows, or else by 0."""
     if absent is None:

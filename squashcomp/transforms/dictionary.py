@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from squashcomp.compiler.jit import kernel
 from squashcomp.errors import require
 from squashcomp.models.frame import Floats, Frame, Ints, Plane
-from squashcomp.models.linear.styles import prediction_gain
+from squashcomp.models.linear.styles import GAIN_SAMPLE, prediction_gain
 from squashcomp.transforms.base import (
     NextPlane,
     Split,
@@ -27,6 +27,10 @@ _MIN_USES = 3  # of the average entry
 _MIN_EVIDENCE, _SURE_COMMON = 0.04, 0.9
 _MIN_GAP_BITS, _SURE_GAP_BITS = 0.3, 6.0
 _MIN_ROUGHNESS = 0.02  # nats for each value
+_MIN_CATEGORIES = 3
+_MIN_RECURRING = 0.5  # the share of a sample of categories that occurs more than once
+_MAX_PREDICTION_GAIN = 0.2  # bits; above this, the order of the values means something
+_WIDEST_GAP = 2.0**10  # between levels, as a multiple of the usual one
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ def _levels(entries: NDArray[Any]) -> Floats | None:
     if not len(gaps) or not np.isfinite(gaps).all() or gaps.min() <= 0:
         return None
     gaps /= np.sort(gaps)[len(gaps) // 2]
-    return np.concatenate([[0], np.cumsum(np.clip(gaps, 2.0**-10, 2.0**10))])
+    return np.concatenate([[0], np.cumsum(np.clip(gaps, 1 / _WIDEST_GAP, _WIDEST_GAP))])
 
 
 def _rank(plane: Plane, is_sorted: bool, certain: bool) -> Split | None:
@@ -101,13 +105,13 @@ def split_sorted(plane: Plane) -> Split | None:
     gap_bits, evidence, common = _survey_gaps(_scattered(plane))
     if evidence < _MIN_EVIDENCE or gap_bits <= _MIN_GAP_BITS:
         return None
-    return _rank(plane, True, certain=gap_bits > _SURE_GAP_BITS and common > _SURE_COMMON)
+    return _rank(plane, is_sorted=True, certain=gap_bits > _SURE_GAP_BITS and common > _SURE_COMMON)
 
 
 def split_by_frequency(plane: Plane) -> Split | None:
     """Where the order of the values means nothing, and how often each occurs does."""
     distinct, counts = np.unique(_scattered(plane), return_counts=True)
-    if len(distinct) < 3 or counts[counts >= 2].sum() < 0.5 * counts.sum():
+    if len(distinct) < _MIN_CATEGORIES or counts[counts > 1].sum() < _MIN_RECURRING * counts.sum():
         return None
     # A smooth histogram is one that the models learn anyway. Half a nat for each bin is chance.
     around = np.sqrt(counts[:-2] * counts[2:])
@@ -115,6 +119,6 @@ def split_by_frequency(plane: Plane) -> Split | None:
     nats = counts[1:-1] * np.log(counts[1:-1] / shared) + around * np.log(around / shared)
     if (nats.sum() - len(nats) / 2) / counts.sum() < _MIN_ROUGHNESS:
         return None
-    if prediction_gain(Plane.of(ordered(plane.sample(2048)))) > 0.2:
+    if prediction_gain(Plane.of(ordered(plane.sample(GAIN_SAMPLE)))) > _MAX_PREDICTION_GAIN:
         return None
-    return _rank(plane, False, certain=False)
+    return _rank(plane, is_sorted=False, certain=False)

@@ -12,7 +12,11 @@ from squashcomp.transforms.base import NextPlane, Split, Transform, bits_of, lea
 from squashcomp.transforms.masks import set_aside
 from squashcomp.transforms.scaled import POWERS_OF_TEN, corrected, correction_bits, nonzero_sample
 
-_MIN_SHARE = 0.9
+_MIN_NARROW_SHARE = 0.9
+_THINNING, _MIN_SAMPLE = 4, 8  # of the sample in which digits are counted
+_MIN_FITTING_SHARE = 0.97
+_TOLERANCE = 4  # units in the last place
+_MAX_CORRECTION_BITS = 3
 _MAX_DIGITS = 14
 _MAX_POWER = len(POWERS_OF_TEN) - 1
 
@@ -39,7 +43,7 @@ def split_widened(plane: Plane) -> Split | None:
     if plane.frame.dtype != np.float64:
         return None
     sample = nonzero_sample(plane)
-    if np.count_nonzero(_narrowed(sample) == sample) < _MIN_SHARE * len(sample):
+    if np.count_nonzero(_narrowed(sample) == sample) < _MIN_NARROW_SHARE * len(sample):
         return None
     narrow = _narrowed(plane.values)
     wider = plane.frame.among_present(bits_of(narrow.astype(np.float64)) != bits_of(plane.values))
@@ -84,20 +88,22 @@ class Significant(Transform):
 
 def split_significant(plane: Plane) -> Split | None:
     """For finite values over several decades."""
-    sample = nonzero_sample(plane)[::4]
-    if len(sample) < 8:
+    sample = nonzero_sample(plane)[::_THINNING]
+    if len(sample) < _MIN_SAMPLE:
         return None
     decades = np.floor(np.log10(np.abs(sample.astype(np.float64))))
     most = min(np.finfo(sample.dtype).precision - 1, _MAX_DIGITS)
     leading = sample / 10.0**decades * POWERS_OF_TEN[:most, None]
     error = np.abs(leading - np.rint(leading)) / np.abs(leading)
-    fits = (error < 4 * np.finfo(sample.dtype).eps).mean(axis=1) >= 0.97
+    fits = (error < _TOLERANCE * np.finfo(sample.dtype).eps).mean(axis=1) >= _MIN_FITTING_SHARE
     if not fits.any() or decades.min() == decades.max():
         return None
     digits = int(fits.argmax()) + 1
     kind = Significant(digits, int(np.clip(decades.min() - digits - 1, -_MAX_POWER, _MAX_POWER)))
-    if correction_bits(sample, kind.nearest(kind.ranks(sample), sample.dtype)) > 3:
+    nearest = kind.nearest(kind.ranks(sample), sample.dtype)
+    if correction_bits(sample, nearest) > _MAX_CORRECTION_BITS:
         return None
     ranks = kind.ranks(plane.values)
     misses = ordered(plane.values) - ordered(kind.nearest(ranks, plane.frame.dtype))
-    return Split(kind, [Plane(part, plane.frame.derived()) for part in (ranks, misses)], False)
+    parts = [Plane(part, plane.frame.derived()) for part in (ranks, misses)]
+    return Split(kind, parts, certain=False)

@@ -1,5 +1,7 @@
 """Numbering a plane's distinct values, in one pass through a hash table."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from squashcomp.compiler.jit import kernel
@@ -8,6 +10,12 @@ from squashcomp.models.frame import Ints
 from squashcomp.models.hashing import hash_bits
 
 _MAX_PROBES = 256  # values made to collide must not make this quadratic
+
+
+class Numbering(NamedTuple):
+    distinct: Ints  # as they first appear
+    uses: Ints  # of each
+    codes: Ints  # each value's place among the distinct ones
 
 
 @kernel
@@ -33,13 +41,10 @@ def _number(values: Ints, table: Ints, bits: int, distinct: Ints, counts: Ints, 
     return found
 
 
-def number_values(values: Ints, most: int) -> tuple[Ints, Ints, Ints] | None:
-    """The distinct values as they first appear, their counts, and each value's number among them.
-
-    None if there are more than `most`.
-    """
+def number_values(values: Ints, most: int) -> Numbering | None:
+    """None if there are more than `most` distinct values."""
     bits = (2 * most).bit_length()
     distinct, counts = np.empty(most, np.int64), np.zeros(most, np.int64)
     codes = np.empty(len(values), np.int64)
     found = _number(values, np.zeros(1 << bits, np.int64), bits, distinct, counts, codes)
-    return None if found < 0 else (distinct[:found], counts[:found], codes)
+    return None if found < 0 else Numbering(distinct[:found], counts[:found], codes)

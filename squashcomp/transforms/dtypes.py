@@ -16,9 +16,9 @@ def is_number(dtype: np.dtype[Any]) -> bool:
 def _storage(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """A plain number type of the same bytes. Booleans keep any byte that they may hold."""
     kind = {"b": "u", "m": "i", "M": "i"}.get(dtype.kind, dtype.kind)
-    return np.dtype(
-        f"{dtype.byteorder}{'i' if kind == 'u' and dtype.itemsize == 8 else kind}{dtype.itemsize}"
-    )
+    if kind == "u" and dtype.itemsize == INTEGER.itemsize:
+        kind = "i"
+    return np.dtype(f"{dtype.byteorder}{kind}{dtype.itemsize}")
 
 
 def plane_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:

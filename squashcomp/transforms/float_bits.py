@@ -25,6 +25,8 @@ RAW = np.dtype(np.uint8)  # the dtype of a plane of bytes that no model should l
 
 _MAX_COUNT_BITS = 61
 _MAX_EXPONENT = 2048
+_VALUES_PER_LARGER = 32  # one value in so many may be larger than the one that sets the unit
+_VALUES_PER_EXCEPTION = 8  # at the least
 
 
 @dataclass(frozen=True)
@@ -59,9 +61,8 @@ class FixedPoint(Transform):
         counts = frame.present(next_plane(frame.derived()))
         noise = next_plane(Frame((self._noise_bytes(counts),), RAW))
         ranks = np.empty(len(counts), np.int64)
-        self._exchange(
-            reading_stream(np.zeros(0, np.uint32), noise.data), counts, ranks, frame.dtype
-        )
+        stream = reading_stream(np.zeros(0, np.uint32), noise.data)
+        self._exchange(stream, counts, ranks, frame.dtype)
         values, listed = from_ordered(ranks, frame.dtype), counts == 0
         values[listed] = next_plane(Frame((int(np.count_nonzero(listed)),), frame.dtype))
         return frame.spread_out(values)
@@ -113,14 +114,15 @@ def split_fixed_point(plane: Plane) -> Split | None:
     present = plane.present
     used = int(np.bitwise_or.reduce(bits_of(present))) | 1 << info.nmant
     precision = info.nmant + 2 - (used & -used).bit_length()
-    exponent = int(exponents[-1 - len(sample) // 32]) - precision
+    exponent = int(exponents[-1 - len(sample) // _VALUES_PER_LARGER]) - precision
     scaled = np.ldexp(present.astype(np.float64), -exponent)
     scaled[(np.abs(scaled) >= 2.0**_MAX_COUNT_BITS) | (np.abs(present) < info.smallest_normal)] = 0
     counts, kind = scaled.astype(np.int64), FixedPoint(exponent, precision)
-    if np.count_nonzero(present[counts == 0]) > len(counts) // 8:
+    if np.count_nonzero(present[counts == 0]) > len(counts) // _VALUES_PER_EXCEPTION:
         return None
     size = kind._noise_bytes(counts)
     stream = writing_stream(0, size)
     kind._exchange(stream, counts, ordered(present).copy(), frame.dtype)
     noise, exceptions = Plane.of(stream.raw[:size]), Plane.of(present[counts == 0])
-    return Split(kind, [Plane(frame.spread_out(counts), frame.derived()), noise, exceptions], False)
+    parts = [Plane(frame.spread_out(counts), frame.derived()), noise, exceptions]
+    return Split(kind, parts, certain=False)

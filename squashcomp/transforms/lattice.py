@@ -8,6 +8,8 @@ from squashcomp.models.frame import Floats
 _MIN_POINTS = 12
 _TOLERANCE = 0.12  # of a step
 _MIN_SHARE = 0.9
+_ENOUGH_GAPS = 0.95  # the share that the last round must reach
+_GAPS_PER_STRAY = 50  # one in so many may be smaller than a step
 _MOST_DIVISIONS = 5  # in a thin sample, even the smallest gap may be several steps
 _MAX_STEPS = 2.0**40
 _GROWTH = 8  # of the reach, from one round to the next
@@ -27,7 +29,7 @@ def _step_from_gaps(gaps: Floats, step: float) -> float:
         if fitting < _MIN_SHARE * near or steps == 0 or not np.isfinite(length):
             return 0.0
         step = length / steps
-        if near >= 0.95 * len(gaps):
+        if near >= _ENOUGH_GAPS * len(gaps):
             return step
         reach *= _GROWTH
 
@@ -69,7 +71,7 @@ def fit_lattice(points: Floats) -> tuple[float, float] | None:
     if len(points) < _MIN_POINTS:
         return None
     gaps = np.sort(points[1:] - points[:-1])
-    smallest = float(gaps[len(gaps) // 50])
+    smallest = float(gaps[len(gaps) // _GAPS_PER_STRAY])
     if not 0 < gaps[-1] < _MAX_STEPS * smallest:
         return None
     step, origin = _fit(points, gaps, smallest)

@@ -11,9 +11,19 @@ from squashcomp.models.frame import RANKED, Frame, Mask, Plane, middle
 from squashcomp.transforms.base import NextPlane, Split, Transform, bits_of, from_ordered, ordered
 from squashcomp.transforms.float_bits import split_ordered
 
-_MIN_FILL_SHARE = 1 / 256
-_FILL_JUMP, _SURE_JUMP = 2, 20  # times the usual change between neighbours
+_MIN_RANKED = 32  # fewer values have no bulk to speak of
+_VALUES_PER_TRIMMED = 100  # the bulk leaves out one in so many at each end
 _WILD = 1000  # times the range of the bulk
+_INTEGER_SLACK = 100  # added to that range, since counts that are mostly 0 or 1 may still leap
+_FAR_DIVISOR = 30  # a value that is this fraction of the way to being wild lies in the tail
+
+_MIN_FILL_SHARE, _MIN_FILLS = 1 / 256, 4
+_VALUES_PER_FILL = 4  # in the smallest sample that is searched
+_INNER_FILL_FACTOR = 32  # a zero amid the other values must be so much commoner
+_MIN_INSIDE = 8  # changes that touch no fill
+_USUAL_TENTHS = 9  # of those changes, the smallest, make the usual one
+_INTEGER_JUMP = 4  # among integers, a jump this small means nothing
+_FILL_JUMP, _SURE_JUMP = 2, 20  # times the usual change between neighbours
 
 
 @dataclass(frozen=True)
@@ -66,43 +76,49 @@ def split_wild(plane: Plane) -> Split | None:
             return split_ordered(plane)._replace(certain=True)
         return set_aside(plane, ~np.isfinite(plane.values))
     sample = plane.ranked
-    trim = len(sample) // 100 + 1
-    if len(sample) < 32 or sample[trim] == sample[-1 - trim]:
+    trim = len(sample) // _VALUES_PER_TRIMMED + 1
+    if len(sample) < _MIN_RANKED or sample[trim] == sample[-1 - trim]:
         return None
     low, high = float(sample[trim]), float(sample[-1 - trim])
-    margin = _WILD * (high - low + (plane.frame.dtype.kind == "i") * 100)
+    margin = _WILD * (high - low + (_INTEGER_SLACK if plane.frame.dtype.kind == "i" else 0))
     if float(lowest) >= low - margin and float(highest) <= high + margin:
         return None
     wide = plane.values.astype(np.float64, copy=False)
     wild = plane.frame.among_present((wide < low - margin) | (wide > high + margin))
     # A heavy tail has many values on the way out. Setting its end aside would gain nothing.
-    far = (plane.present < low - margin / 30) | (plane.present > high + margin / 30)
+    tail = margin / _FAR_DIVISOR
+    far = (plane.present < low - tail) | (plane.present > high + tail)
     return set_aside(plane, wild) if 2 * np.count_nonzero(wild) > np.count_nonzero(far) else None
+
+
+def _likely_fills(sample: NDArray[Any], ranked: NDArray[Any]) -> list[Any]:
+    """The least value, zero and the greatest, where they are common."""
+    span = max(int(len(sample) * _MIN_FILL_SHARE), _MIN_FILLS)
+    if len(sample) <= _VALUES_PER_FILL * span:
+        return []
+    ends = (ranked[0], ranked[span]), (ranked[-1], ranked[-1 - span])
+    fills = {end for end, near in ends if end == near}
+    if ranked[0] < 0 < ranked[-1] and np.count_nonzero(sample == 0) > _INNER_FILL_FACTOR * span:
+        fills.add(sample.dtype.type(0))
+    return sorted(fills)
 
 
 def split_fill(plane: Plane) -> Split | None:
     """Set aside a common value that its neighbours jump to and from: padding, or 'no reading'."""
-    sample, ranked = plane.sample(RANKED), plane.ranked
-    span = max(int(len(sample) * _MIN_FILL_SHARE), 4)
-    if len(sample) <= 4 * span:
-        return None
-    fills = {
-        ranked[end] for end, near in ((0, span), (-1, -1 - span)) if ranked[end] == ranked[near]
-    }
-    if ranked[0] < 0 < ranked[-1] and np.count_nonzero(sample == 0) > 32 * span:
-        fills.add(sample.dtype.type(0))
+    sample = plane.sample(RANKED)
+    fills = _likely_fills(sample, plane.ranked)
     if not fills:
         return None
     changes = np.abs(np.diff(sample.astype(np.float64)))
-    for fill in sorted(fills):
+    for fill in fills:
         filled = sample == fill
         edges, inside = filled[1:] != filled[:-1], ~(filled[1:] | filled[:-1])
-        if np.count_nonzero(inside) < 8 or not edges.any() or not changes[inside].any():
+        others = changes[inside]
+        if len(others) < _MIN_INSIDE or not edges.any() or not others.any():
             continue
-        usual = np.sort(changes[inside])[: -(-9 * np.count_nonzero(inside) // 10)].mean()
-        jump = middle(changes[edges]) - 4 * (sample.dtype.kind == "i")
+        usual = np.sort(others)[: math.ceil(_USUAL_TENTHS * len(others) / 10)].mean()
+        jump = middle(changes[edges]) - (_INTEGER_JUMP if sample.dtype.kind == "i" else 0)
         if jump > _FILL_JUMP * usual:
-            return set_aside(plane, plane.values == fill)._replace(
-                certain=jump > _SURE_JUMP * usual
-            )
+            split = set_aside(plane, plane.values == fill)
+            return split._replace(certain=jump > _SURE_JUMP * usual)
     return None

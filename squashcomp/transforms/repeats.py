@@ -8,18 +8,27 @@ from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import inline, kernel
 from squashcomp.compiler.machine import get, put
-from squashcomp.models.frame import Frame, Ints, Plane, middle
+from squashcomp.models.frame import Frame, Ints, Plane, central, middle
 from squashcomp.models.hashing import chain, hash_bits
 from squashcomp.transforms.base import NextPlane, Split, Transform, from_ordered, ordered
 from squashcomp.transforms.distinct import number_values
 
+_MIN_SHARE = 0.2  # of the values that are held, or of the probes that are copies
+
+_HELD_SAMPLE = 2048
+_FAR = 8  # the least usual jump from a held value
+
 _RUN = 12  # values that must match, and not all be alike, for a copy to start
+_MIN_FOR_COPIES = 8 * _RUN
 _PROBES, _PROBE_BITS = 32, 13
 _STRIDE = 16  # a probe is entered at so many offsets, so the search can take such steps
-_MIN_SHARE = 0.2
-_FAR = 8
-_CHAIN = 6  # earlier uses of an id that are looked at
+
+_ID_SAMPLE = 8192
 _MIN_IDS, _MAX_IDS = 200, 1 << 18
+_CHAIN = 6  # earlier uses of an id that are looked at
+_MEDIAN_STEPS = 256  # in which the usual distance can move by its own size
+# Ids are in order if this share of the distances is within this share of the usual one.
+_MIN_PUNCTUAL, _PUNCTUAL_WITHIN = 0.35, 1 / 8
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,7 @@ def _split(plane: Plane, distances: Ints) -> Split:
 
 def split_held(plane: Plane) -> Split | None:
     """Where a value is often held, and otherwise jumps far."""
-    sample = ordered(plane.sample(2048))
+    sample = ordered(plane.sample(_HELD_SAMPLE))
     jumps = np.abs((sample[1:] - sample[:-1]).astype(np.float64))
     moves = np.count_nonzero(jumps)
     if not 0 < moves < (1 - _MIN_SHARE) * len(jumps) or middle(jumps[jumps > 0]) < _FAR:
@@ -110,7 +119,7 @@ def _find_copies(values: Ints, table: Ints, bits: int, distances: Ints) -> None:
 def split_copies(plane: Plane) -> Split | None:
     """Where long stretches come again exactly."""
     values = ordered(plane.present)
-    if len(values) < 8 * _RUN or not _has_rich_copies(values):
+    if len(values) < _MIN_FOR_COPIES or not _has_rich_copies(values):
         return None
     bits = len(values).bit_length()
     distances = np.empty(len(values), np.int64)
@@ -142,20 +151,28 @@ def _find_recurrences(codes: Ints, latest: Ints, before: Ints, distances: Ints) 
         if best > 0:
             # A running median, pulled a little towards the nearest use.
             nearest = at + 1 - get(before, at)
-            usual += (1 if nearest > usual else -1) * (1 + usual // 256)
+            usual += (1 if nearest > usual else -1) * (1 + usual // _MEDIAN_STEPS)
+
+
+def _regular_distances(values: Ints) -> Ints | None:
+    """The distances, if there are many ids and those distances are much alike."""
+    ids = number_values(values, min(len(values) // 2, _MAX_IDS))
+    if ids is None or len(ids.distinct) < _MIN_IDS:
+        return None
+    distances, before = np.empty((2, len(values)), np.int64)
+    _find_recurrences(ids.codes, np.zeros(len(ids.distinct), np.int64), before, distances)
+    later = distances[len(values) // 2 :][:_ID_SAMPLE]
+    usual = float(np.median(later))
+    if usual < _MIN_IDS / 2:
+        return None
+    punctual = np.mean(np.abs(later - usual) < _PUNCTUAL_WITHIN * usual)
+    return distances if punctual >= _MIN_PUNCTUAL else None
 
 
 def split_recurring(plane: Plane) -> Split | None:
     """Where many ids come round in roughly the same order."""
     values = ordered(plane.present)
-    for part in values[max(len(values) // 2 - 4096, 0) :][:8192], values:
-        numbered = number_values(part, min(len(part) // 2, _MAX_IDS))
-        if numbered is None or len(numbered[0]) < _MIN_IDS:
-            return None
-        distances, before = np.empty((2, len(part)), np.int64)
-        _find_recurrences(numbered[2], np.zeros(len(numbered[0]), np.int64), before, distances)
-        later = distances[len(part) // 2 :][:8192]
-        usual = float(np.median(later))
-        if usual < _MIN_IDS / 2 or np.mean(np.abs(later - usual) < usual / 8) < 0.35:
-            return None
-    return _split(plane, distances)
+    if _regular_distances(central(values, _ID_SAMPLE)) is None:
+        return None
+    distances = _regular_distances(values)
+    return None if distances is None else _split(plane, distances)

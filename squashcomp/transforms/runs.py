@@ -13,7 +13,8 @@ from squashcomp.transforms.masks import Constant
 
 _SAMPLE = 2048
 _MAX_SPARSE_SHARE = 1 / 200
-_LONG_RUN, _SURE_RUN = 12, 100
+_SAMPLING_SLACK = 4  # a sample may show so many times that share
+_SHORT_RUN, _LONG_RUN, _SURE_RUN = 2, 12, 100
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,9 @@ def split_runs(plane: Plane) -> Split | None:
         return None
     lengths = np.diff(starts)
     parts = [Plane.of(lengths), Plane.of(plane.present[starts])]
-    return Split(
-        Runs(len(starts)),
-        parts,
-        not plane.frame.contexts and len(starts) * _SURE_RUN < len(bits) and middle(lengths) > 2,
-    )
+    # Contexts may foretell the changes, and a few long runs may hide many short ones.
+    certain = not plane.frame.contexts and len(starts) * _SURE_RUN < len(bits)
+    return Split(Runs(len(starts)), parts, certain and middle(lengths) > _SHORT_RUN)
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ class Sparse(Transform):
 
 def split_sparse(plane: Plane) -> Split | None:
     ranked = plane.ranked
-    spare = int(4 * _MAX_SPARSE_SHARE * len(ranked))
+    spare = int(_SAMPLING_SLACK * _MAX_SPARSE_SHARE * len(ranked))
     if ranked[spare] < ranked[-1 - spare]:
         return None
     usual = int(middle(ordered(plane.sample(_SAMPLE))))

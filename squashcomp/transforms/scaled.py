@@ -25,11 +25,21 @@ POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # all that 
 _SAMPLE, _LATTICE_SAMPLE = 256, 8192
 _LEAST_FOR_BOTH = 2048  # values, for a lattice to be sought where decimals already fit
 _BITS_PER_DIGIT = math.log2(10)
-_MAX_COUNT = 2.0**53
+_DOUBLE_BITS = 53
+_MAX_COUNT = 2.0**_DOUBLE_BITS
 _MIN_GAIN_BITS = 1.5
 _NEGLIGIBLE_BITS = 0.02
 _TOLERATED_MISSES = 0.005
+_NEAR_MISS = 2  # units in the last place
+_CHANCE_DECIMALS = 2  # the last places would fit by chance, and take every miss with them
+_MANY_MISSES = 0.1
+_VALUES_PER_FINER = 100  # one value in so many may lie off a binary grid
+_NO_OFFSET = 1 / 64  # of a step
+_RATIO_TOLERANCE = 1e-3
 _TABLE_SLACK = 1 << 16
+# Shares of corrected values from which a table of corrections is tried, and a dictionary.
+_TABLED_SHARE, _DOUBTFUL_SHARE = 1 / 256, 1 / 16
+_RECURRENCE_SAMPLE, _MIN_RECURRENCES = 2048, 4
 
 
 @dataclass(frozen=True)
@@ -99,18 +109,19 @@ def _apply(plane: Plane, scale: Scaled) -> Split:
     misses = ordered(plane.values) - ordered(scale.nearest(counts.values, frame.dtype))
     corrections = Plane(misses, frame.derived())
     wrong = np.count_nonzero(corrections.present)
-    if wrong > len(counts.present) / 256 and (rows := _table_rows(counts)) is not None:
+    if wrong > _TABLED_SHARE * len(counts.present) and (rows := _table_rows(counts)) is not None:
         table = np.zeros(int(rows.max()) + 1, np.int64)
         table[rows] = corrections.present
         if 2 * np.count_nonzero(table) < wrong and (table[rows] == corrections.present).all():
             return Split(replace(scale, tabled=1), [counts, Plane.of(table)])
     # Where few values recur with many corrections, a dictionary of the floats may do better.
-    doubtful = wrong > len(counts.present) / 16 and _recur(counts.sample(2048))
+    doubtful = wrong > _DOUBTFUL_SHARE * len(counts.present) and _recur(counts)
     return Split(scale, [counts, corrections], certain=not doubtful)
 
 
-def _recur(sample: Ints) -> bool:
-    return 4 * len(np.unique(sample)) < len(sample)
+def _recur(counts: Plane) -> bool:
+    sample = counts.sample(_RECURRENCE_SAMPLE)
+    return _MIN_RECURRENCES * len(np.unique(sample)) < len(sample)
 
 
 def correction_bits(sample: NDArray[Any], nearest: NDArray[Any]) -> float:
@@ -151,19 +162,18 @@ def _decimal(sample: NDArray[Any], places: float) -> Scaled:
     usable = max(int((places - 2) / _BITS_PER_DIGIT), 0) + 1
     powers = POWERS_OF_TEN[:usable, None]
     nearest = (np.rint(sample * powers) / powers).astype(sample.dtype)
-    misses = (np.abs(ordered(nearest) - ordered(sample)) > 2).sum(axis=1) / len(sample)
-    # The last place or two would fit by chance, and take every miss with them.
-    enough = misses[: max(usable - 2, 1)].min()
-    enough = enough if enough < 0.1 else misses.min()
+    misses = (np.abs(ordered(nearest) - ordered(sample)) > _NEAR_MISS).sum(axis=1) / len(sample)
+    enough = misses[: max(usable - _CHANCE_DECIMALS, 1)].min()
+    enough = enough if enough < _MANY_MISSES else misses.min()
     return Scaled(decimals=int((misses <= enough + _TOLERATED_MISSES).argmax()))
 
 
 def _binary(sample: NDArray[Any]) -> Scaled:
     """The coarsest power of two that nearly all values are multiples of."""
     fractions, exponents = np.frexp(sample.astype(np.float64))
-    whole = np.ldexp(fractions, 53).astype(np.int64)
-    lowest = exponents - 54 + np.frexp(whole & -whole)[1]
-    return Scaled(float(np.ldexp(1.0, np.sort(lowest)[len(sample) // 100])))
+    whole = np.ldexp(fractions, _DOUBLE_BITS).astype(np.int64)
+    lowest = exponents - (_DOUBLE_BITS + 1) + np.frexp(whole & -whole)[1]
+    return Scaled(float(np.ldexp(1.0, np.sort(lowest)[len(sample) // _VALUES_PER_FINER])))
 
 
 def _lattices(plane: Plane, sample: NDArray[Any]) -> list[Scaled]:
@@ -172,7 +182,7 @@ def _lattices(plane: Plane, sample: NDArray[Any]) -> list[Scaled]:
         return []
     step, offset = fitted
     scales = [Scaled(step, offset)]
-    if abs(offset) < step / 64:
+    if abs(offset) < _NO_OFFSET * step:
         # With no offset, a value over its count gives the gain to about the last bit.
         counts = np.rint(sample / np.float64(step))
         step = float(np.median(sample[counts != 0] / counts[counts != 0])) if counts.any() else step
@@ -198,7 +208,7 @@ def _best_of(
 
 def _is_multiple(lattice: Scaled, scale: Scaled) -> bool:
     ratio = lattice.step * POWERS_OF_TEN[scale.decimals] / scale.step
-    return bool(abs(ratio - round(ratio, 0)) < 1e-3)
+    return bool(abs(ratio - round(ratio, 0)) < _RATIO_TOLERANCE)
 
 
 def split_scaled(plane: Plane) -> Split | None:

@@ -3,20 +3,32 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from squashcomp.compiler.jit import inline, kernel
 from squashcomp.compiler.machine import wrapping_sub
-from squashcomp.models.frame import Floats, Frame, Ints, Plane, held_over, middle
+from squashcomp.models.frame import Floats, Frame, Ints, Plane, central, held_over, middle
 from squashcomp.transforms.base import NextPlane, Split, Transform
 
 _SAMPLE = 2048
+
+_FIRST_CHANGES = 32  # which mostly suffice to rule out an exact step
+_MIN_EXACT_MOVES = 4
+
 _ROUND_STEPS = (2, 5, 10)  # what people round to, often but not always
+_PAIRED_CHANGES = 128  # whose common divisors are the candidates for a usual step
 _MIN_GAIN_BITS, _SURE_SHARE = 0.2, 0.9
 _MIN_JUMPS = 48
+_JUMPS_PER_REMAINDER = 4  # for a histogram of remainders to be believed
 _BINS = 1021
+
+_MIN_CHANGES = 8
+_MOST_VALUES_PER_MOVE = 8
+_MOVES_PER_REVERSAL = 50  # a row with so many counts as sorted
+_BUSY_SHARE = 0.9  # of the values move, in a row that may be too smooth
 _MAX_CANCELLATION = 2.0**18  # squared, it leaves a float64 a few digits
-_MAX_WEIGHTS = 64  # below a level of cancellation / this, the fit is not worth checking
-_ORDER = 32
+_SAFE_LEVEL = _MAX_CANCELLATION / 64  # below this, only unusually large weights cancel so much
+_ORDER, _FITTED_VALUES = 32, 256  # of a trial fit
 
 
 @dataclass(frozen=True)
@@ -47,10 +59,10 @@ def _divide(plane: Plane, step: int, offset: int, certain: bool) -> Split:
 def split_exact_step(plane: Plane) -> Split | None:
     sample = plane.sample(_SAMPLE)
     changes = sample[1:] - sample[:-1]
-    if (changes & 1).any() and np.gcd.reduce(changes[:32]) == 1:
+    if (changes & 1).any() and np.gcd.reduce(changes[:_FIRST_CHANGES]) == 1:
         return None
     step = int(np.gcd.reduce(changes))
-    if step < 2 or np.count_nonzero(changes) < 4:
+    if step < 2 or np.count_nonzero(changes) < _MIN_EXACT_MOVES:
         return None
     return _divide(plane, step, int(sample[0]) % step, certain=True)
 
@@ -75,6 +87,7 @@ def _best_step(sample: Ints, candidates: Ints, counts: Ints) -> tuple[int, int, 
                 lead += 1 if remainder == offset else -1
         if jumps < _MIN_JUMPS:
             continue
+        # What the histogram saves over a flat one, less what chance alone would show.
         gain, commonest = np.log2(bins) - (bins - 1) / (jumps * np.log(4)), 0
         for slot in range(bins):
             if counts[slot] > 0:
@@ -82,7 +95,7 @@ def _best_step(sample: Ints, candidates: Ints, counts: Ints) -> tuple[int, int, 
                 commonest = slot if counts[slot] > counts[commonest] else commonest
         offset = commonest if bins == step else offset
         share = counts[offset % bins] / jumps
-        gain = max(gain if 4 * step < jumps else 0.0, share * np.log2(step) - 1)
+        gain = max(gain if _JUMPS_PER_REMAINDER * step < jumps else 0.0, share * np.log2(step) - 1)
         if gain > best_gain and 2 * jumps > _count_moves(sample):
             best_gain, best = gain, (step, offset, share)
     return best
@@ -103,14 +116,12 @@ def split_usual_step(plane: Plane) -> Split | None:
     changes = changes[changes != 0]
     if len(changes) < _MIN_JUMPS:
         return None
-    changes = changes[:: len(changes) // 128 + 1]
+    changes = changes[:: len(changes) // _PAIRED_CHANGES + 1]
     divisors = np.sort(np.gcd(changes[1:], changes[:-1]))
     # A usual step divides most pairs of changes, and is the greatest divisor of many.
-    candidates = {*divisors[len(divisors) // 4 :: len(divisors) // 4].tolist(), *_ROUND_STEPS}
-    counts = np.empty(_BINS, np.int64)
-    step, offset, share = _best_step(
-        np.array(sample), np.array(sorted(candidates), np.int64), counts
-    )
+    quarter = len(divisors) // 4
+    candidates = np.array(sorted({*divisors[quarter::quarter].tolist(), *_ROUND_STEPS}), np.int64)
+    step, offset, share = _best_step(np.array(sample), candidates, np.empty(_BINS, np.int64))
     return _divide(plane, step, offset, certain=share > _SURE_SHARE) if step else None
 
 
@@ -136,17 +147,17 @@ def _frame_of_changes(frame: Frame) -> Frame:
 
 def _strains_a_fit(series: Floats) -> bool:
     """Whether predicting it cancels more digits than least squares on a Gram matrix has."""
-    if np.abs(series).max() < _MAX_CANCELLATION / _MAX_WEIGHTS:
+    if np.abs(series).max() < _SAFE_LEVEL:
         return False
     level = middle(np.abs(series - middle(series)))
     first, second = middle(np.abs(np.diff(series))), middle(np.abs(np.diff(series, 2)))
-    if level < _MAX_CANCELLATION / _MAX_WEIGHTS or 2 * first > level or second > first:
+    if level < _SAFE_LEVEL or 2 * first > level or second > first:
         return False
     if level > _MAX_CANCELLATION * (second + 1):
         return True
-    if len(series) < 8 * _ORDER:
+    if len(series) < _FITTED_VALUES:
         return False
-    rows = np.lib.stride_tricks.sliding_window_view(series[: 8 * _ORDER] - series[0], _ORDER + 1)
+    rows = sliding_window_view(series[:_FITTED_VALUES] - series[0], _ORDER + 1)
     weights = np.linalg.lstsq(rows[:, :-1], rows[:, -1], rcond=1e-15)[0]
     noise = middle(np.abs(rows[:, -1] - rows[:, :-1] @ weights)) + 1
     return bool(level * np.abs(weights).max() > _MAX_CANCELLATION * noise)
@@ -156,12 +167,13 @@ def _wants_differences(row: Plane) -> bool:
     sample = row.sample(_SAMPLE)
     changes = sample[1:] - sample[:-1]
     moving = np.count_nonzero(changes)
-    if len(changes) < 8 or moving < len(changes) // 8:
+    if len(changes) < _MIN_CHANGES or moving < len(changes) // _MOST_VALUES_PER_MOVE:
         return False
-    if min(np.count_nonzero(changes < 0), np.count_nonzero(changes > 0)) <= moving // 50:
+    falling = np.count_nonzero(changes < 0)
+    if min(falling, moving - falling) <= moving // _MOVES_PER_REVERSAL:
         return True  # sorted: a clock or a counter
-    stretch = row.present[max(len(row.present) // 2 - _SAMPLE // 4, 0) :][: _SAMPLE // 2]
-    busy = moving > 0.9 * len(changes) and row.frame.size >= _SAMPLE
+    stretch = central(row.present, _SAMPLE // 2)
+    busy = moving > _BUSY_SHARE * len(changes) and row.frame.size >= _SAMPLE
     return bool(busy) and _strains_a_fit((stretch - stretch[0]).astype(np.float64))
 
 

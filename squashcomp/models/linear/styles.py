@@ -16,6 +16,8 @@ from squashcomp.models.residuals.manner import (
 from squashcomp.models.stencil import NO_WINDOWS, candidate_windows
 from squashcomp.rangecoder.interleaved import LANES
 
+GAIN_SAMPLE = 2048
+
 _SAMPLE = 2048
 _CLUSTERED = 128  # the widest interquartile range that tokens resolve without a prediction
 _CLOSE_BITS = 0.35  # of `prediction_gain`, below which a careful search tries both ways
@@ -26,7 +28,7 @@ _VALUES_PER_TRACK = 4096  # which pay for the few bytes that a track wastes
 
 def prediction_gain(plane: Plane) -> float:
     """Roughly the bits saved on each value by coding changes. For white noise it is about −0.4."""
-    sample = plane.sample(_SAMPLE).astype(np.float64)
+    sample = plane.sample(GAIN_SAMPLE).astype(np.float64)
     level = np.log2(1 + np.abs(sample - middle(sample)))
     change = np.log2(1 + np.abs(sample[1:] - sample[:-1]))
     return float(level.mean() - change.mean()) if len(change) else 0.0
