@@ -22,8 +22,12 @@ WINDOWS_TRIED = 5
 PRICED_ITEMS = 2048
 ROW_SEARCH_ITEMS = (1 << 16) - MAX_ROW_ITEMS - 2  # fills an FFT of 2¹⁶ points
 MAX_HEADER_BYTES = 1 << 14
-TAR_MAGIC_AT = 257
+BYTES_PER_HEADER_BYTE = 8  # in a file, at the least
+VARIETY_BYTES = 4096  # of a window, which show how busy it is
+TAR_MAGIC, TAR_MAGIC_AT = b"ustar", 257
 EXECUTABLE_MAGICS = (b"\x7fELF", b"MZ\x90\0", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+BYTES_PER_NON_ASCII = 20  # in UTF-16, at the least
+BYTES_PER_SPACE, SPACES_PER_CONTROL = 200, 100  # in text: at the most, and at the least
 # Bytes are numbers only if their sizes and steps say nearly as much as their histogram does.
 SYMBOLS_FROM_BITS = 0.7
 TYPES = {1: ("i1",), 2: ("i2", "f2"), 3: ("i4",), 4: ("i4", "f4"), 8: ("i8", "f8")}  # by size
@@ -39,20 +43,34 @@ SHORT_LIST_SPREAD = 1.3
 NOISE_BITS_PER_BYTE = 7.95
 
 
+class RawLayout(NamedTuple):
+    """A layout that is known to have numbers. Its grid has no rows yet."""
+
+    grid: Grid
+    start: int = 0
+
+    def with_channels(self, channels: int) -> "RawLayout":
+        shape = (0, channels) if channels > 1 else (0,)
+        return RawLayout(self.grid.with_shape(*shape), self.start)
+
+    def to_layout(self) -> Layout:
+        return Layout(Kind.RAW, self.grid, self.start)
+
+
 class Reading(NamedTuple):
     bits_per_byte: float
-    layout: Layout  # starts at the first whole item
+    layout: RawLayout  # starts at the first whole item
 
 
 def is_other_format(head: memoryview) -> bool:
     """Text, executables and tar archives, which need no closer look."""
     if bytes(head[:4]) in EXECUTABLE_MAGICS:
         return True
-    if bytes(head[TAR_MAGIC_AT : TAR_MAGIC_AT + 5]) == b"ustar":
+    if bytes(head[TAR_MAGIC_AT : TAR_MAGIC_AT + len(TAR_MAGIC)]) == TAR_MAGIC:
         return True
     data = np.frombuffer(head[: 4 * MAX_HEADER_BYTES], np.uint8)
     for high in (0, 1):  # UTF-16 in either byte order, for the most part ASCII
-        if np.count_nonzero(data[high::2]) < len(data) / 20:
+        if np.count_nonzero(data[high::2]) < len(data) / BYTES_PER_NON_ASCII:
             return _is_text(data[1 - high :: 2])
     return _is_text(data)
 
@@ -60,8 +78,8 @@ def is_other_format(head: memoryview) -> bool:
 def _is_text(data: NDArray[np.uint8]) -> bool:
     counts = np.bincount(data, minlength=256)
     spaces = counts[list(b"\t\n\r ")].sum()
-    controls = counts[:32].sum() - counts[list(b"\t\n\r\f\x1b")].sum()
-    return bool(spaces > counts.sum() / 200 and controls <= spaces / 100)
+    controls = counts[: ord(" ")].sum() - counts[list(b"\t\n\r\f\x1b")].sum()
+    return bool(spaces > counts.sum() / BYTES_PER_SPACE and controls <= spaces / SPACES_PER_CONTROL)
 
 
 def are_symbols(head: memoryview, near: int) -> bool:
@@ -71,38 +89,34 @@ def are_symbols(head: memoryview, near: int) -> bool:
     return _price(data, 1, 1) > SYMBOLS_FROM_BITS + histogram
 
 
+def _longest_header(head: memoryview) -> int:
+    return min(MAX_HEADER_BYTES, len(head) // BYTES_PER_HEADER_BYTE)
+
+
 def busiest_window(head: memoryview) -> int:
     """Where to sample: past any header, and not in a blank stretch."""
     if len(head) <= 2 * WINDOW_BYTES:
-        return min(MAX_HEADER_BYTES, len(head) // 8)
+        return _longest_header(head)
     starts = np.linspace(MAX_HEADER_BYTES, len(head) - WINDOW_BYTES, WINDOWS_TRIED).astype(int)
     data = np.frombuffer(head, np.uint8)
-    variety = [np.unique(data[start : start + 4096].view("u4")).size for start in starts]
+    variety = [np.unique(data[start : start + VARIETY_BYTES].view("u4")).size for start in starts]
     return int(starts[np.argmax(variety)])
 
 
-def with_channels(layout: Layout, channels: int) -> Layout:
-    assert layout.grid is not None
-    grid = layout.grid.with_shape(0, channels) if channels > 1 else layout.grid.with_shape(0)
-    return replace(layout, grid=grid)
-
-
-def read_rows(head: memoryview, layout: Layout, near: int, size: int) -> NDArray[Any]:
+def read_rows(head: memoryview, layout: RawLayout, near: int, size: int) -> NDArray[Any]:
     """The whole rows in about `size` bytes, from the row at or after byte `near`."""
     grid = layout.grid
-    assert grid is not None
     start = near + (layout.start - near) % grid.row_bytes
     rows = grid.with_rows(len(head[start : start + size]) // grid.row_bytes)
     return to_array(head[start : start + rows.nbytes], rows)
 
 
-def likely_channels(head: memoryview, layout: Layout, near: int) -> list[int]:
+def likely_channels(head: memoryview, layout: RawLayout, near: int) -> list[int]:
     """Row lengths, best first. A single series is among them unless rows plainly predict better."""
     grid = layout.grid
-    assert grid is not None
     if grid.dtype.kind not in "iuf" or grid.item_bytes not in TYPES:
         return [1]
-    values = read_rows(head, with_channels(layout, 1), near, ROW_SEARCH_ITEMS * grid.item_bytes)
+    values = read_rows(head, layout.with_channels(1), near, ROW_SEARCH_ITEMS * grid.item_bytes)
     with np.errstate(all="ignore"):
         numbers = values.astype(np.float64)
         lengths = row_lengths(np.where(abs(numbers) < FLOAT_RANGE, numbers, 0))
@@ -114,7 +128,7 @@ def likely_channels(head: memoryview, layout: Layout, near: int) -> list[int]:
     return list(dict.fromkeys([best, *lengths]))
 
 
-def likely_layouts(head: memoryview, near: int, channels: int | None) -> list[Layout]:
+def likely_layouts(head: memoryview, near: int, channels: int | None) -> list[RawLayout]:
     """The short list, best first. It is empty where every reading is noise."""
     readings = []
     for size in TYPES:
@@ -128,10 +142,9 @@ def likely_layouts(head: memoryview, near: int, channels: int | None) -> list[La
     worst = readings[0].bits_per_byte * SHORT_LIST_SPREAD
     if channels is None:
         worst = min(worst, NOISE_BITS_PER_BYTE)
-    close: list[Layout] = []
+    close: list[RawLayout] = []
     sizes = set()
     for bits_per_byte, layout in readings:
-        assert layout.grid is not None
         # A row that is only the bytes of a likelier reading's item says nothing new.
         is_split_item = len(layout.grid.shape) > 1 and layout.grid.row_bytes in sizes
         if bits_per_byte <= worst and not is_split_item:
@@ -144,7 +157,7 @@ def _best_reading(head: memoryview, near: int, name: str, size: int, channels: i
     """The best alignment and byte order for one kind of item."""
     ways = [(start, order) for start in range(size) for order in "<>"[:size]]
     layouts = [
-        Layout(Kind.RAW, Grid(np.dtype(order + name), (0,), int24=size == 3), start)
+        RawLayout(Grid(np.dtype(order + name), (0,), int24=size == 3), start)
         for start, order in ways
     ]
     rows = [read_rows(head, each, near, (PRICED_ITEMS + channels + 1) * size) for each in layouts]
@@ -154,7 +167,7 @@ def _best_reading(head: memoryview, near: int, name: str, size: int, channels: i
         UNALIGNED_PENALTY ** (start > 0) * BIG_ENDIAN_PENALTY ** (order == ">")
         for start, order in ways
     ]
-    return Reading(float(bits.min()), with_channels(layouts[bits.argmin()], channels))
+    return Reading(float(bits.min()), layouts[bits.argmin()].with_channels(channels))
 
 
 def _best_readings(head: memoryview, near: int, size: int, channels: int) -> list[Reading]:
@@ -172,25 +185,23 @@ def _price(values: NDArray[Any], channels: int, size: int) -> float:
     return float(prices(values.astype(values.dtype.newbyteorder("="))[None], channels, size)[0])
 
 
-def _unwrapped(head: memoryview, layout: Layout, near: int) -> Layout:
+def _unwrapped(head: memoryview, layout: RawLayout, near: int) -> RawLayout:
     """Unsigned, if the values then lie closer together."""
     grid = layout.grid
-    assert grid is not None
     if grid.dtype.kind != "i" or grid.int24:
         return layout
-    signed = read_rows(head, with_channels(layout, 1), near, WINDOW_BYTES // 4)
+    signed = read_rows(head, layout.with_channels(1), near, WINDOW_BYTES // 4)
     unsigned = signed.view(grid.dtype.str.replace("i", "u"))
     steps = [abs(np.diff(values.astype(np.float64))).sum() for values in (signed, unsigned)]
     if steps[1] < steps[0] or (grid.item_bytes == 1 and steps[1] == steps[0]):
-        return replace(layout, grid=replace(grid, dtype=unsigned.dtype))
+        return layout._replace(grid=replace(grid, dtype=unsigned.dtype))
     return layout
 
 
-def skip_header(head: memoryview, layout: Layout, is_whole_file: bool) -> Layout:
+def skip_header(head: memoryview, layout: RawLayout, is_whole_file: bool) -> RawLayout:
     """Start after the last early item that lies far outside the range of the later ones."""
     grid = layout.grid
-    assert grid is not None
-    flat, reach = with_channels(layout, 1), min(MAX_HEADER_BYTES, len(head) // 8)
+    flat, reach = layout.with_channels(1), _longest_header(head)
     with np.errstate(all="ignore"):
         early = read_rows(head, flat, 0, reach).astype(np.float64)
         later = read_rows(head, flat, reach, WINDOW_BYTES).astype(np.float64)
@@ -201,4 +212,4 @@ def skip_header(head: memoryview, layout: Layout, is_whole_file: bool) -> Layout
     start = layout.start + (int(strays[-1]) + 1) * grid.item_bytes
     if is_whole_file and (len(head) - start) % grid.item_bytes == 0:
         start += (len(head) - start) % grid.row_bytes  # a recording mostly ends with a whole row
-    return replace(layout, start=start)
+    return layout._replace(start=start)

@@ -15,17 +15,20 @@ MAX_ROW_ITEMS = 1 << 14
 MIN_ROWS = 4
 MIN_PEAK = 12  # in units of 1/√n; chance alone reaches about 9 over all lags and traits
 PEAKS_TRIED = 3
+LATER_PEAK_SHARE = 1 / 4  # of the highest, which any other must reach
+MEDIAN_STRIDE = 7  # a prime, so that a sample seldom keeps to one channel
+MAX_SINGLE = 1e30  # well within a float32
 # Multiples of a row peak almost as high as the row itself, and by chance a little higher.
 DIVISOR_SHARE = 0.7
 
 
 def row_lengths(values: NDArray[np.float64]) -> list[int]:
-    """The likely row lengths, best first. None, if the values look like a single series."""
+    """The likely row lengths, best first. Empty if the values look like a single series."""
     longest = min(MAX_ROW_ITEMS, len(values) // MIN_ROWS)
     if longest < 2:
         return []
     steps = _tame(np.diff(values))
-    levels = _tame(values - np.median(values[::7]))
+    levels = _tame(values - np.median(values[::MEDIAN_STRIDE]))
     traits = np.stack([steps, abs(steps), abs(levels[1:])])
     sharpness = np.sum([_sharpness(each) for each in _correlations(traits, longest)], axis=0)
     floor = MIN_PEAK / np.sqrt(len(values))
@@ -38,7 +41,7 @@ def row_lengths(values: NDArray[np.float64]) -> list[int]:
         enough = DIVISOR_SHARE * sharpness[peak]
         divisors = map(int, lags[peak % lags == 0])
         lengths.append(next(d for d in divisors if sharpness[d : peak + 1 : d].mean() >= enough))
-        floor = max(floor, sharpness[peak] / 4)
+        floor = max(floor, sharpness[peak] * LATER_PEAK_SHARE)
         if len(lengths) == 1 and (lengths[0] < peak or peak == 2):
             sharpness[lengths[0]] = 0  # perhaps only a group within the row: its multiples stay
         else:
@@ -48,9 +51,9 @@ def row_lengths(values: NDArray[np.float64]) -> list[int]:
 
 def _tame(values: NDArray[np.float64]) -> NDArray[np.float32]:
     """Linear for typical values and logarithmic for large ones, so that no spike dominates."""
-    sizes = np.abs(values[::7])
+    sizes = np.abs(values[::MEDIAN_STRIDE])
     scale = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
-    return np.arcsinh(np.clip(values / scale, -1e30, 1e30).astype(np.float32))
+    return np.arcsinh(np.clip(values / scale, -MAX_SINGLE, MAX_SINGLE).astype(np.float32))
 
 
 def _correlations(traits: NDArray[np.float32], longest: int) -> NDArray[Any]:

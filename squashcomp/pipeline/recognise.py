@@ -3,12 +3,14 @@
 from squashcomp.container.layout import Grid, Kind, Layout
 from squashcomp.container.source import Source
 from squashcomp.formats import npy, raw, wav
+from squashcomp.formats.raw import RawLayout
 from squashcomp.formats.table import looks_like_table
 from squashcomp.pipeline.general import LZMA_BLOCK_BYTES, encode_bytes, lzma_floor
 from squashcomp.pipeline.geometry import can_cut
 from squashcomp.pipeline.options import Options
 
 TABLE_HEAD_BYTES = 1 << 16
+MIN_BYTES_PER_CHANNEL = 16
 TRIAL_BYTES = 1 << 16
 TRIAL_ROWS = 64  # a wide row needs a longer trial, to pay for its channels' parameters
 TRIAL_LEVEL = "default"
@@ -25,19 +27,24 @@ def recognise(source: Source, options: Options) -> Layout:
         if looks_like_table(bytes(source.peek(TABLE_HEAD_BYTES))):
             return Layout(Kind.TABLE)
     if options.dtype is None:
-        return _guess_raw(source, options.channels) or Layout(Kind.BYTES)
-    layout = Layout(Kind.RAW, Grid(options.dtype, (0,), int24=options.int24))
-    if options.channels is not None:
-        return raw.with_channels(layout, options.channels)
+        guess = _guess_raw(source, options.channels)
+        return Layout(Kind.BYTES) if guess is None else guess.to_layout()
+    stated = RawLayout(Grid(options.dtype, (0,), int24=options.int24))
+    return _complete_raw(source, stated, options.channels).to_layout()
+
+
+def _complete_raw(source: Source, layout: RawLayout, channels: int | None) -> RawLayout:
+    if channels is not None:
+        return layout.with_channels(channels)
     head = source.peek(LZMA_BLOCK_BYTES)
     if len(head) < raw.MIN_BYTES:
         return layout
     return _choose_channels(head, layout, raw.busiest_window(head))
 
 
-def _guess_raw(source: Source, channels: int | None) -> Layout | None:
+def _guess_raw(source: Source, channels: int | None) -> RawLayout | None:
     head = source.peek(LZMA_BLOCK_BYTES)
-    if len(head) < max(raw.MIN_BYTES, 16 * (channels or 0)):
+    if len(head) < max(raw.MIN_BYTES, MIN_BYTES_PER_CHANNEL * (channels or 0)):
         return None
     if channels is None and raw.is_other_format(head):
         return None
@@ -48,7 +55,6 @@ def _guess_raw(source: Source, channels: int | None) -> Layout | None:
     layout = _shortest(head, layouts, near)
     if channels is None:
         layout = _choose_channels(head, layout, near)
-        assert layout.grid is not None
         if layout.grid.row_bytes == 1 and raw.are_symbols(head, near):
             return None
         if not _beats_lzma(head, layout, near):
@@ -56,12 +62,12 @@ def _guess_raw(source: Source, channels: int | None) -> Layout | None:
     return raw.skip_header(head, layout, is_whole_file=len(head) < LZMA_BLOCK_BYTES)
 
 
-def _choose_channels(head: memoryview, layout: Layout, near: int) -> Layout:
+def _choose_channels(head: memoryview, layout: RawLayout, near: int) -> RawLayout:
     counts = raw.likely_channels(head, layout, near)
-    return _shortest(head, [raw.with_channels(layout, count) for count in counts], near)
+    return _shortest(head, [layout.with_channels(count) for count in counts], near)
 
 
-def _shortest(head: memoryview, layouts: list[Layout], near: int) -> Layout:
+def _shortest(head: memoryview, layouts: list[RawLayout], near: int) -> RawLayout:
     if len(layouts) == 1:
         return layouts[0]
     size = max(map(_trial_bytes, layouts))
@@ -72,7 +78,7 @@ def _shortest(head: memoryview, layouts: list[Layout], near: int) -> Layout:
     return layouts[ratios.index(min(ratios))]
 
 
-def _beats_lzma(head: memoryview, layout: Layout, near: int) -> bool:
+def _beats_lzma(head: memoryview, layout: RawLayout, near: int) -> bool:
     """Judged at several places, since an executable has tables of numbers among its code."""
     size = _trial_bytes(layout)
     places = [near]
@@ -88,15 +94,13 @@ def _beats_lzma(head: memoryview, layout: Layout, near: int) -> bool:
     return ours < LZMA_MARGIN * theirs
 
 
-def _trial_bytes(layout: Layout) -> int:
-    assert layout.grid is not None
+def _trial_bytes(layout: RawLayout) -> int:
     return min(raw.WINDOW_BYTES, max(TRIAL_BYTES, TRIAL_ROWS * layout.grid.row_bytes))
 
 
-def _coded_ratio(head: memoryview, layout: Layout, near: int, size: int) -> float:
+def _coded_ratio(head: memoryview, layout: RawLayout, near: int, size: int) -> float:
     from squashcomp.pipeline.arrays import encode_array
 
-    assert layout.grid is not None
     rows = raw.read_rows(head, layout, near, size)
     if not rows.size:
         return 1.0
