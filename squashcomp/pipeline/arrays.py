@@ -29,7 +29,7 @@ MAX_TILE = 5 << 19  # values, which bounds the memory that a model takes
 AS_COLUMNS = b"\x07"  # in place of a plane's first tag
 
 Array = NDArray[Any]
-Piece = tuple[list[Column], list[Array]]  # several views of numbers, or one of anything
+Group = tuple[list[Column], list[Array]]  # several views of numbers, or one of anything
 
 
 def _tiles(array: Array) -> list[Array]:
@@ -40,29 +40,31 @@ def _tiles(array: Array) -> list[Array]:
     return [tile for part in np.array_split(array, count, axis) for tile in _tiles(part)]
 
 
-def _pieces(array: Array) -> Iterator[Piece]:
+def _is_column(view: Array) -> bool:
+    return is_number(view.dtype) and view.ndim == 1
+
+
+def _groups(array: Array) -> Iterator[Group]:
     """Views that cover an array's bytes, in the order in which they are coded."""
     views = field_views(array)
-    together = [(name, view) for name, view in views if is_number(view.dtype) and view.ndim == 1]
+    together = [(name, view) for name, view in views if _is_column(view)]
     if len(together) > 1:
         columns = [Column(name, view.dtype) for name, view in together]
         for tiles in zip(*(_tiles(view) for _, view in together), strict=True):
             yield columns, list(tiles)
-        views = [
-            (name, view) for name, view in views if not is_number(view.dtype) or view.ndim != 1
-        ]
+        views = [(name, view) for name, view in views if not _is_column(view)]
     for name, view in views:
         for tile in _tiles(view):
             yield [Column(name, view.dtype)], [oriented(tile)]
 
 
-def _matrix_columns(name: str, view: Array) -> Piece:
+def _matrix_columns(name: str, view: Array) -> Group:
     """An oriented matrix, whose rows are what a user would call its columns."""
     views = list(view)
     return [Column(f"{name}[{index}]", view.dtype) for index in range(len(views))], views
 
 
-def _encode_piece(columns: list[Column], views: list[Array], effort: Effort) -> bytes:
+def _encode_group(columns: list[Column], views: list[Array], effort: Effort) -> bytes:
     if len(views) > 1:
         return encode_linked(columns, views, effort)
     (view,) = views
@@ -80,8 +82,8 @@ def _encode_piece(columns: list[Column], views: list[Array], effort: Effort) -> 
 def encode_array(block: Array, level: str) -> bytes:
     """Compress an array of any dtype, shape and layout. Neither dtype nor shape is stored."""
     payloads = [
-        min((_encode_piece(*piece, effort) for effort in EFFORTS[level]), key=len)
-        for piece in _pieces(block)
+        min((_encode_group(*group, effort) for effort in EFFORTS[level]), key=len)
+        for group in _groups(block)
     ]
     out = FieldWriter()
     for payload in payloads[:-1]:
@@ -89,11 +91,11 @@ def encode_array(block: Array, level: str) -> bytes:
     return b"".join([out.getvalue(), *payloads[-1:]])
 
 
-def _read_pieces(payload: Buffer, array: Array) -> Iterator[tuple[Piece, memoryview, bool]]:
-    """Each piece of `array` with its bytes, and whether those hold linked columns."""
-    fields, pieces = FieldReader(payload), list(_pieces(array))
-    for index, (columns, views) in enumerate(pieces):
-        stored = fields.blob() if index < len(pieces) - 1 else fields.rest()
+def _read_groups(payload: Buffer, array: Array) -> Iterator[tuple[Group, memoryview, bool]]:
+    """Each group of `array` with its bytes, and whether those hold linked columns."""
+    fields, groups = FieldReader(payload), list(_groups(array))
+    for index, (columns, views) in enumerate(groups):
+        stored = fields.blob() if index < len(groups) - 1 else fields.rest()
         if len(views) == 1 and is_number(views[0].dtype) and stored[:1] == AS_COLUMNS:
             require(views[0].ndim == 2, "only a matrix has columns")
             yield _matrix_columns(columns[0].name, views[0]), stored[1:], True
@@ -106,11 +108,10 @@ def _read_pieces(payload: Buffer, array: Array) -> Iterator[tuple[Piece, memoryv
 def decode_array(payload: Buffer, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Array:
     """Restore a C-ordered array."""
     array = np.empty(shape, dtype)
-    for (columns, views), stored, linked in _read_pieces(payload, array):
+    for (columns, views), stored, linked in _read_groups(payload, array):
         if linked:
-            for view, values in zip(
-                views, decode_columns(stored, columns, len(views[0])), strict=True
-            ):
+            decoded = decode_columns(stored, columns, len(views[0]))
+            for view, values in zip(views, decoded, strict=True):
                 view[...] = values
         elif is_number(views[0].dtype):
             frame = Frame(views[0].shape, plane_dtype(views[0].dtype))
@@ -123,7 +124,7 @@ def decode_array(payload: Buffer, dtype: np.dtype[Any], shape: tuple[int, ...]) 
 def describe_array(payload: Buffer, dtype: np.dtype[Any], shape: tuple[int, ...]) -> list[Part]:
     """Where a payload's bytes went, without decoding it."""
     parts: list[Part] = []
-    for (columns, views), stored, linked in _read_pieces(payload, np.empty(shape, dtype)):
+    for (columns, views), stored, linked in _read_groups(payload, np.empty(shape, dtype)):
         if linked:
             parts += describe_columns(stored, columns)
         else:

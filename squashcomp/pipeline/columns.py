@@ -18,6 +18,7 @@ from squashcomp.pipeline.relations import MAX_CONTEXTS, MAX_REFERENCES, Links, f
 from squashcomp.transforms.base import bits_of, safe_numbers
 from squashcomp.transforms.dtypes import from_plane, plane_dtype, to_plane
 
+_LINKED_MODELS = ("short", "linear", "mixture")  # no other looks at earlier columns
 _LINK_KINDS = (MAX_REFERENCES + 1) * (MAX_CONTEXTS + 1)
 _LARGEST = 2.0**64  # a larger reference counts as absent, so that products of them stay finite
 
@@ -50,11 +51,10 @@ class _Known:
         """Finite everywhere, and the same whatever stands in the absent places."""
         if index not in self._numbers:
             numbers, absent = safe_numbers(self.values[index]), self._absent(index)
-            if (
-                self.values[index].dtype.kind == "f"
-                and (wild := ~(np.abs(numbers) < _LARGEST)).any()
-            ):
-                absent = wild if absent is None else absent | wild
+            if self.values[index].dtype.kind == "f":
+                wild = ~(np.abs(numbers) < _LARGEST)
+                if wild.any():
+                    absent = wild if absent is None else absent | wild
             self._numbers[index] = held_over(numbers, absent)
         return self._numbers[index]
 
@@ -66,6 +66,10 @@ class _Known:
             tuple(self.numbers(other) for other in links.references),
             tuple(bits_of(self.numbers(other)) for other in links.contexts),
         )
+
+
+def _uses_links(payload: bytes) -> bool:
+    return any(part.model in _LINKED_MODELS for part in describe_plane(payload, ""))
 
 
 @np.errstate(all="ignore")
@@ -80,10 +84,8 @@ def encode_linked(
     out = FieldWriter()
     for index, links in enumerate(find_links(numbers, effort)):
         payload = encode_plane(Plane(known.values[index], known.frame(index, links)), effort)
-        if not any(
-            part.model in ("short", "linear", "mixture") for part in describe_plane(payload, "")
-        ):
-            links = Links()  # nothing else looks at them
+        if not _uses_links(payload):
+            links = Links()
         linked = links.references + links.contexts
         out.uint(2 * len(payload) + bool(linked))
         if linked:

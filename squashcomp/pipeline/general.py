@@ -31,13 +31,16 @@ WINDOW_BYTES = 1 << 14
 FULL_LZMA_ON_REPEATS, FULL_LZMA_ON_NOISE = 0.6, 0.98  # its size, as a share of the estimate
 NOISE_FROM_BYTES = 1 << 18
 NOISE_SHARE = 0.999
+WORD_BYTES = 8
 
 
 def encode_bytes(data: Buffer, quick: bool = False) -> Piece:
     """The shortest of the general methods."""
     pieces = [Piece(Method.STORED, len(data), data)]
     if 0 < len(data) <= DEFLATE_UP_TO_BYTES:
-        deflater = zlib.compressobj(9, wbits=RAW_DEFLATE, zdict=HEADER_DICTIONARY)
+        deflater = zlib.compressobj(
+            zlib.Z_BEST_COMPRESSION, wbits=RAW_DEFLATE, zdict=HEADER_DICTIONARY
+        )
         pieces.append(Piece(Method.DEFLATE, len(data), deflater.compress(data) + deflater.flush()))
     if len(data) >= LZMA_FROM_BYTES and not _is_noise(data):
         pieces.append(Piece(Method.LZMA, len(data), _lzma(data, QUICK_PRESET if quick else PRESET)))
@@ -97,8 +100,8 @@ def _is_noise(data: Buffer) -> bool:
     """
     if len(data) < NOISE_FROM_BYTES or estimate_lzma(data) < NOISE_SHARE * len(data):
         return False
-    anchors = np.flatnonzero(np.frombuffer(data, np.uint8)[:-8] == 0)
-    words = np.sort(np.ndarray(len(data) - 8, np.uint64, data, strides=(1,))[anchors])
+    anchors = np.flatnonzero(np.frombuffer(data, np.uint8)[:-WORD_BYTES] == 0)
+    words = np.sort(np.ndarray(len(data) - WORD_BYTES, np.uint64, data, strides=(1,))[anchors])
     if np.count_nonzero(words[1:] == words[:-1]) >= (1 - NOISE_SHARE) * len(words):
         return False
-    return len(zlib.compress(data, 1)) >= NOISE_SHARE * len(data)
+    return len(zlib.compress(data, zlib.Z_BEST_SPEED)) >= NOISE_SHARE * len(data)

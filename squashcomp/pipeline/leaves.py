@@ -2,7 +2,7 @@
 
 from squashcomp.models import listing, short
 from squashcomp.models.effort import Effort
-from squashcomp.models.frame import Plane
+from squashcomp.models.frame import Frame, Plane
 from squashcomp.models.linear import search as linear
 from squashcomp.models.suitability import suits_mixture
 from squashcomp.pipeline.planes import Model, leaf
@@ -26,18 +26,36 @@ def _unsearched(plane: Plane, effort: Effort) -> list[bytes]:
     return payloads
 
 
+def _deserves_search(frame: Frame, effort: Effort) -> bool:
+    """For a plane that is short enough to do without one."""
+    has_contexts = effort == Effort.DEFAULT and bool(frame.contexts)
+    return frame.count >= _LEAST_FOR_MIXTURE and (effort == Effort.MAX or has_contexts)
+
+
+def _mixture_target(plane: Plane, effort: Effort, quick_bytes: int) -> float | None:
+    """The size that the mixture must get under, or None if it is not worth trying."""
+    if effort == Effort.MAX:
+        return quick_bytes
+    if effort != Effort.DEFAULT:
+        return None
+    saving = max(_LEAST_MIXTURE_BITS * plane.frame.count / 8, _LEAST_MIXTURE_SHARE * quick_bytes)
+    target = quick_bytes - saving
+    return target if suits_mixture(plane, target) else None
+
+
 def encode_leaf(plane: Plane, effort: Effort) -> bytes:
-    frame, payloads = plane.frame, _unsearched(plane, effort)
-    linked = effort == Effort.DEFAULT and bool(frame.contexts)
-    if payloads and (frame.count < _LEAST_FOR_MIXTURE or not (effort == Effort.MAX or linked)):
+    payloads = _unsearched(plane, effort)
+    if payloads and not _deserves_search(plane.frame, effort):
         return min(payloads, key=len)
     trial = linear.encode(plane, effort)
-    best = min([leaf(Model.LINEAR, trial.payload), *payloads], key=len)
-    saving = max(_LEAST_MIXTURE_BITS * frame.count / 8, _LEAST_MIXTURE_SHARE * len(best))
-    to_beat = len(best) - (0 if effort == Effort.MAX else saving)
-    if effort != Effort.MAX and not (effort == Effort.DEFAULT and suits_mixture(plane, to_beat)):
-        return best
+    quick = min([leaf(Model.LINEAR, trial.payload), *payloads], key=len)
+    target = _mixture_target(plane, effort, len(quick))
+    if target is None:
+        return quick
     from squashcomp.models.mixing import search as mixing  # most jobs need not load it
 
-    mixed = mixing.encode(plane, trial.subject.geometry, trial.style, effort, len(best))
-    return leaf(Model.MIXTURE, mixed) if mixed is not None and len(mixed) + 1 < to_beat else best
+    payload = mixing.encode(plane, trial.subject.geometry, trial.style, effort, len(quick))
+    if payload is None:
+        return quick
+    mixed = leaf(Model.MIXTURE, payload)
+    return mixed if len(mixed) < target else quick

@@ -41,10 +41,23 @@ class Model(IntEnum):
 _DECODERS = {Model.LIST: listing.decode, Model.SHORT: short.decode, Model.LINEAR: linear.decode}
 
 FIRST_TRANSFORM = 8
+# A transform's tag is FIRST_TRANSFORM plus its place here, so new ones go at the end.
 TRANSFORMS: tuple[type[Transform], ...] = (
-    *(Constant, Sparse, Runs, Masked, Dictionary, Repeats, Step, Difference),
-    *(Scaled, Widened, Significant, Ordered, FixedPoint),
+    Constant,
+    Sparse,
+    Runs,
+    Masked,
+    Dictionary,
+    Repeats,
+    Step,
+    Difference,
+    Scaled,
+    Widened,
+    Significant,
+    Ordered,
+    FixedPoint,
 )
+_CONSTANT_TAG = bytes([FIRST_TRANSFORM + TRANSFORMS.index(Constant)])
 
 
 def part_depths(kind: type[Transform], depth: int) -> list[int]:
@@ -113,7 +126,8 @@ def describe_plane(payload: Buffer, column: str, path: str = "", depth: int = 0)
     fields = FieldReader(payload)
     node, parts = _read_node(fields, depth)
     if isinstance(node, Model):
-        stored = min((fields.uint() if node >= Model.LINEAR else 0) + fields.position, len(payload))
+        parameters = fields.uint() if node in (Model.LINEAR, Model.MIXTURE) else 0
+        stored = min(parameters + fields.position, len(payload))
         return [Part(column, path or "none", node.name.lower(), stored, len(payload) - stored)]
     if isinstance(node, Constant):
         return [Part(column, path or "none", "constant", len(payload), 0)]
@@ -122,7 +136,7 @@ def describe_plane(payload: Buffer, column: str, path: str = "", depth: int = 0)
     for name, (part, part_depth) in zip(node.PARTS, parts, strict=True):
         if not name:
             main += describe_plane(part, column, path, part_depth)
-        elif part[:1] != bytes([FIRST_TRANSFORM]):  # a constant side part is just a parameter
+        elif part[:1] != _CONSTANT_TAG:  # a constant side part is just a parameter
             sides += describe_plane(part, column, f"{path} ({name})", part_depth)
     return with_overhead(main + sides, len(payload))
 

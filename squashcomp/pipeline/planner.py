@@ -20,6 +20,8 @@ from squashcomp.transforms.float_bits import RAW, FixedPoint, split_ordered
 from squashcomp.transforms.masks import split_constant
 
 _SMALLEST_PROBE, _LARGEST_PROBE = 1024, 4096
+_VALUES_PER_PROBED = 16
+_PLACES_PER_PRESENT = 4  # an emptier crop is replaced by a sample of the present values
 _PROBE_OVERHEAD = 8  # bytes of a crop's encoding that do not grow with the plane
 _MARGIN = 0.99  # a further transform must save this much, since it takes time
 
@@ -28,9 +30,9 @@ def price(plane: Plane, least: int = _SMALLEST_PROBE) -> float:
     """About how many bytes a plane will take, from a crop of at least `least` values."""
     if plane.frame.dtype == RAW or not plane.frame.size:
         return plane.frame.size
-    size = max(min(plane.frame.size // 16, _LARGEST_PROBE), least)
-    part = crop(plane, plain_geometry(plane.frame), size)[0]
-    if 4 * part.frame.count < min(plane.frame.count, part.frame.size):
+    size = max(min(plane.frame.size // _VALUES_PER_PROBED, _LARGEST_PROBE), least)
+    part, _ = crop(plane, plain_geometry(plane.frame), size)
+    if _PLACES_PER_PRESENT * part.frame.count < min(plane.frame.count, part.frame.size):
         part = Plane.of(plane.sample(size).copy())
     spent = len(encode_plane(part, Effort.PROBE))
     fixed = min(spent, _PROBE_OVERHEAD)

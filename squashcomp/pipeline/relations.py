@@ -13,12 +13,16 @@ from squashcomp.models.frame import Floats, Ints
 MAX_REFERENCES = 6
 MAX_CONTEXTS = 3
 
-_SAMPLE_ROWS = 4096
+_REFERENCES_BELOW_MAX = 4
+_LEAST_SAMPLE_ROWS, _SAMPLE_ROWS, _STRIP_ROWS = 512, 4096, 256
 _PAIR_BUDGET = 1 << 21  # symbols priced in the first round, over all pairs of columns
+_PAIR_BUDGET_AT_MAX = 1 << 23
 _LOOK_BACK = 64  # columns
 _LEAST_ROWS = 1000  # in which contexts could save enough to call for the mixture
 _SHORTLIST = 6
 _LEAST_BITS = 0.015  # for each value
+_CHANCE_BITS = 4  # that the best of some unrelated columns seems to save on a whole sample
+_LEAST_CONTEXT_SHARE = 0.02  # of a column's bits, which a context must save
 _LINK_BITS = 24  # to store one link, and to learn to use it
 
 
@@ -43,7 +47,7 @@ def _choose_contexts(target: Ints, earlier: dict[int, Ints], rows: int) -> tuple
             for index, symbols in earlier.items()
         }
         best, *others = sorted(bits, key=bits.__getitem__)[:_SHORTLIST]
-        if pricer.bits - bits[best] < least + 0.02 * pricer.bits:
+        if pricer.bits - bits[best] < least + _LEAST_CONTEXT_SHARE * pricer.bits:
             break
         pricer.adopt(earlier[best])
         pricer.adopt(combined(partner, earlier[best]))
@@ -51,6 +55,12 @@ def _choose_contexts(target: Ints, earlier: dict[int, Ints], rows: int) -> tuple
         chosen.append(best)
         earlier = {index: earlier[index] for index in others}
     return tuple(chosen)
+
+
+def _sample_rows(columns: int, effort: Effort) -> int:
+    budget = _PAIR_BUDGET_AT_MAX if effort == Effort.MAX else _PAIR_BUDGET
+    pairs = columns * min(columns, _LOOK_BACK)
+    return min(max(budget // pairs, _LEAST_SAMPLE_ROWS), _SAMPLE_ROWS)
 
 
 def find_links(numbers: Sequence[Floats | None], effort: Effort) -> list[Links]:
@@ -61,16 +71,11 @@ def find_links(numbers: Sequence[Floats | None], effort: Effort) -> list[Links]:
         return links
     indices, columns = list(varying), list(varying.values())
     rows = len(columns[0])
-    pairs = len(columns) * min(len(columns), _LOOK_BACK)
-    sample = strips(
-        rows,
-        min(max((_PAIR_BUDGET << 2 * (effort == Effort.MAX)) // pairs, 512), _SAMPLE_ROWS),
-        256,
-    )
+    sample = strips(rows, _sample_rows(len(columns), effort), _STRIP_ROWS)
     table = np.array([column[sample] for column in columns])
     lags, gains = find_helpers(table, _SAMPLE_ROWS)
-    useful = gains > _LEAST_BITS + _LINK_BITS / rows + 4 / len(sample)
-    most = MAX_REFERENCES if effort == Effort.MAX else 4
+    useful = gains > _LEAST_BITS + _LINK_BITS / rows + _CHANCE_BITS / len(sample)
+    most = MAX_REFERENCES if effort == Effort.MAX else _REFERENCES_BELOW_MAX
     wanted = effort == Effort.MAX or (effort == Effort.DEFAULT and rows >= _LEAST_ROWS)
     symbols = [symbols_of(row) for row in table] if wanted else []
     for place, index in enumerate(indices):
@@ -78,8 +83,7 @@ def find_links(numbers: Sequence[Floats | None], effort: Effort) -> list[Links]:
         contexts: tuple[int, ...] = ()
         if symbols and place:
             near = range(place - 1, max(place - _LOOK_BACK, 0) - 1, -1)
-            contexts = _choose_contexts(
-                symbols[place], {indices[p]: symbols[p] for p in near}, rows
-            )
+            earlier = {indices[other]: symbols[other] for other in near}
+            contexts = _choose_contexts(symbols[place], earlier, rows)
         links[index] = Links(references, contexts)
     return links
