@@ -2,92 +2,20 @@
 
 numba vectorises long loops, but not the handful of lanes that a model touches for each value. These
 map to LLVM's portable vector operations: they run on any CPU, and give the same bits on each.
-Operators work lane by lane, and a scalar operand is repeated.
+The type and its arithmetic operators are in `lane_type`.
 """
 
-import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
 from numba.core import types
-from numba.extending import lower_builtin, models, register_model, type_callable
 
+from squashcomp.compiler.lane_type import INDEX, LanesType, as_lanes, is_below, operands, shuffle
 from squashcomp.compiler.machine import call_llvm, element_pointer, primitive
 
 Lanes: TypeAlias = Any  # for annotations; `LanesType` is what numba sees
-
-_INDEX = ir.IntType(32)
-
-
-class LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any, count: int) -> None:
-        self.dtype, self.count = dtype, count
-        super().__init__(name=f"Lanes({dtype} x {count})")
-
-    @property
-    def is_float(self) -> bool:
-        return isinstance(self.dtype, types.Float)
-
-    def pick(self, floats: str, signed: str, unsigned: str) -> str:
-        """The one of three instructions that suits these lanes."""
-        return floats if self.is_float else signed if self.dtype.signed else unsigned
-
-
-@register_model(LanesType)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: LanesType) -> None:
-        element = manager.lookup(kind.dtype).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, kind.count))
-
-
-def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, len(order))(order))
-
-
-def _as_lanes(context: Any, builder: Any, value: Any, source: Any, kind: LanesType) -> Any:
-    if isinstance(source, LanesType):
-        return value
-    scalar = context.cast(builder, value, source, kind.dtype)
-    first = builder.insert_element(context.get_value_type(kind)(ir.Undefined), scalar, _INDEX(0))
-    return _shuffle(builder, first, [0] * kind.count)
-
-
-def _operands(context: Any, builder: Any, signature: Any, args: Any, kind: LanesType) -> list[Any]:
-    pairs = zip(args, signature.args, strict=True)
-    return [_as_lanes(context, builder, value, source, kind) for value, source in pairs]
-
-
-def _is_below(builder: Any, kind: LanesType, left: Any, right: Any) -> Any:
-    compare = getattr(builder, kind.pick("fcmp_ordered", "icmp_signed", "icmp_unsigned"))
-    return compare("<", left, right)
-
-
-def _define_operator(function: Callable[..., Any], *instructions: str) -> None:
-    def result_type(left: Any, right: Any) -> LanesType | None:
-        kinds = {side for side in (left, right) if isinstance(side, LanesType)}
-        return kinds.pop() if len(kinds) == 1 else None
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = signature.return_type
-        instruction = getattr(builder, kind.pick(*instructions))
-        return instruction(*_operands(context, builder, signature, args, kind))
-
-    type_callable(function)(lambda context: result_type)
-    for sides in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
-        lower_builtin(function, *sides)(lower)
-
-
-_define_operator(operator.add, "fadd", "add", "add")
-_define_operator(operator.sub, "fsub", "sub", "sub")
-_define_operator(operator.mul, "fmul", "mul", "mul")
-_define_operator(operator.truediv, "fdiv", "sdiv", "udiv")
-_define_operator(operator.rshift, "", "ashr", "lshr")
-_define_operator(operator.lshift, "", "shl", "shl")
-_define_operator(operator.and_, "", "and_", "and_")
-_define_operator(operator.or_, "", "or_", "or_")
-_define_operator(operator.xor, "", "xor", "xor")
 
 
 def _lower_load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -129,7 +57,7 @@ def repeat(typing: Any, value: Any, count: Any) -> Any:
     kind = LanesType(types.unliteral(value), count.literal_value)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _as_lanes(context, builder, args[0], kind.dtype, kind)
+        return as_lanes(context, builder, args[0], kind.dtype, kind)
 
     return kind(kind.dtype, count), lower
 
@@ -143,7 +71,7 @@ def singles(typing: Any, numbers: Any) -> Any:
         vector = context.get_value_type(kind)(ir.Undefined)
         for at, source in enumerate(numbers):
             number = context.cast(builder, builder.extract_value(args[0], at), source, kind.dtype)
-            vector = builder.insert_element(vector, number, _INDEX(at))
+            vector = builder.insert_element(vector, number, INDEX(at))
         return vector
 
     return kind(numbers), lower
@@ -158,6 +86,14 @@ def lane(typing: Any, lanes: Any, index: Any) -> Any:
 
 
 @primitive
+def with_lane(typing: Any, lanes: Any, index: Any, value: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.insert_element(args[0], args[2], args[1])
+
+    return lanes(lanes, types.intp, lanes.dtype), lower
+
+
+@primitive
 def total(typing: Any, lanes: Any) -> Any:
     """The sum of floating-point lanes, always added by folding the vector in half."""
 
@@ -166,8 +102,8 @@ def total(typing: Any, lanes: Any) -> Any:
         while count > 1:
             count //= 2
             halves = (list(range(start, start + count)) for start in (0, count))
-            vector = builder.fadd(*(_shuffle(builder, vector, half) for half in halves))
-        return builder.extract_element(vector, _INDEX(0))
+            vector = builder.fadd(*(shuffle(builder, vector, half) for half in halves))
+        return builder.extract_element(vector, INDEX(0))
 
     return lanes.dtype(lanes), lower
 
@@ -179,9 +115,7 @@ def running_totals(typing: Any, lanes: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector, count = args[0], lanes.count
         for distance in (1 << power for power in range(count.bit_length() - 1)):
-            order = ir.VectorType(_INDEX, count)(
-                list(range(count - distance, 2 * count - distance))
-            )
+            order = ir.VectorType(INDEX, count)(list(range(count - distance, 2 * count - distance)))
             vector = builder.add(vector, builder.shuffle_vector(vector.type(None), vector, order))
         return vector
 
@@ -193,11 +127,11 @@ def count_above(typing: Any, lanes: Any, bound: Any) -> Any:
     """For lanes that fill a multiple of 256 bits."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        own, other = _operands(context, builder, signature, args, lanes)
-        above = _is_below(builder, lanes, other, own)
+        own, other = operands(context, builder, signature, args, lanes)
+        above = is_below(builder, lanes, other, own)
         # Any order gives the count. This is the one that AVX2 packs two registers into for free.
         order = np.arange(lanes.count).reshape(-1, 2, 128 // lanes.dtype.bitwidth).swapaxes(0, 1)
-        above = _shuffle(builder, above, order.ravel().tolist())
+        above = shuffle(builder, above, order.ravel().tolist())
         mask = builder.bitcast(above, ir.IntType(lanes.count))
         return builder.ctpop(builder.zext(mask, ir.IntType(64)))
 
@@ -209,10 +143,22 @@ def mask_below(typing: Any, lanes: Any, bound: Any) -> Any:
     """An integer with a bit set for each lane that is below the bound, lowest lane first."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        below = _is_below(builder, lanes, *_operands(context, builder, signature, args, lanes))
+        below = is_below(builder, lanes, *operands(context, builder, signature, args, lanes))
         return builder.zext(builder.bitcast(below, ir.IntType(lanes.count)), ir.IntType(64))
 
     return types.int64(lanes, bound), lower
+
+
+@primitive
+def where_below(typing: Any, lanes: Any, bound: Any, yes: Any, no: Any) -> Any:
+    """`yes` in the lanes that are below the bound, and `no` in the others."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sides = [as_lanes(context, builder, args[at], signature.args[at], lanes) for at in (0, 1)]
+        others = as_lanes(context, builder, args[3], signature.args[3], yes)
+        return builder.select(is_below(builder, lanes, *sides), args[2], others)
+
+    return yes(lanes, bound, yes, no), lower
 
 
 @primitive
@@ -221,7 +167,7 @@ def permute(typing: Any, lanes: Any, order: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = args[0]
-        for at in map(_INDEX, range(lanes.count)):
+        for at in map(INDEX, range(lanes.count)):
             chosen = builder.extract_element(args[0], builder.extract_element(args[1], at))
             vector = builder.insert_element(vector, chosen, at)
         return vector
@@ -232,9 +178,9 @@ def permute(typing: Any, lanes: Any, order: Any) -> Any:
 def _extremum(keep_lower: bool) -> Callable[..., Any]:
     def define(typing: Any, lanes: Any, bound: Any) -> Any:
         def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            own, other = _operands(context, builder, signature, args, lanes)
+            own, other = operands(context, builder, signature, args, lanes)
             sides = (own, other) if keep_lower else (other, own)
-            return builder.select(_is_below(builder, lanes, *sides), own, other)
+            return builder.select(is_below(builder, lanes, *sides), own, other)
 
         return lanes(lanes, bound), lower
 
@@ -289,7 +235,7 @@ RECORD = 4  # fields in a record
 
 def _record_pointers(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
     """Where the records start whose flat indices are in the lanes of args[1]."""
-    starts = (builder.extract_element(args[1], _INDEX(at)) for at in range(args[1].type.count))
+    starts = (builder.extract_element(args[1], INDEX(at)) for at in range(args[1].type.count))
     wide = (builder.zext(start, ir.IntType(64)) for start in starts)
     return [element_pointer(context, builder, signature, (args[0], at), RECORD) for at in wide]
 
@@ -297,7 +243,7 @@ def _record_pointers(context: Any, builder: Any, signature: Any, args: Any) -> l
 def _joined(builder: Any, vectors: list[Any]) -> Any:
     while len(vectors) > 1:
         count = 2 * vectors[0].type.count
-        order = ir.VectorType(_INDEX, count)(list(range(count)))
+        order = ir.VectorType(INDEX, count)(list(range(count)))
         pairs = zip(vectors[::2], vectors[1::2], strict=True)
         vectors = [builder.shuffle_vector(left, right, order) for left, right in pairs]
     return vectors[0]
@@ -313,7 +259,7 @@ def load_records(typing: Any, array: Any, starts: Any) -> Any:
         pointers = _record_pointers(context, builder, signature, args)
         whole = _joined(builder, [builder.load(at, typ=record, align=1) for at in pointers])
         orders = (range(field, RECORD * starts.count, RECORD) for field in range(RECORD))
-        fields = [_shuffle(builder, whole, list(order)) for order in orders]
+        fields = [shuffle(builder, whole, list(order)) for order in orders]
         return context.make_tuple(builder, result, fields)
 
     return result(array, starts), lower
@@ -326,27 +272,7 @@ def store_records(typing: Any, array: Any, starts: Any, fields: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         whole = _joined(builder, [builder.extract_value(args[2], at) for at in range(RECORD)])
         for at, pointer in enumerate(_record_pointers(context, builder, signature, args)):
-            record = _shuffle(builder, whole, list(range(at, RECORD * starts.count, starts.count)))
+            record = shuffle(builder, whole, list(range(at, RECORD * starts.count, starts.count)))
             builder.store(record, builder.bitcast(pointer, record.type.as_pointer()), align=1)
 
     return types.none(array, starts, fields), lower
-
-
-@primitive
-def where_below(typing: Any, lanes: Any, bound: Any, yes: Any, no: Any) -> Any:
-    """`yes` in the lanes that are below the bound, and `no` in the others."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sides = [_as_lanes(context, builder, args[at], signature.args[at], lanes) for at in (0, 1)]
-        others = _as_lanes(context, builder, args[3], signature.args[3], yes)
-        return builder.select(_is_below(builder, lanes, *sides), args[2], others)
-
-    return yes(lanes, bound, yes, no), lower
-
-
-@primitive
-def with_lane(typing: Any, lanes: Any, index: Any, value: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.insert_element(args[0], args[2], args[1])
-
-    return lanes(lanes, types.intp, lanes.dtype), lower
