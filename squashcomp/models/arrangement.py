@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.compiler.jit import kernel
-from squashcomp.models.frame import Floats, Frame, Ints, Plane
+from squashcomp.compiler.jit import inline, kernel
+from squashcomp.models.frame import Floats, Frame, Ints, Plane, central
 from squashcomp.models.geometry import MAX_PERIOD, MIN_PERIOD, MIN_WIDTH, Geometry
 from squashcomp.models.gram import add_samples, padded_size
 
@@ -16,8 +16,60 @@ _HELPERS = 6
 _GROUP = 128  # rows that are compared with each other
 _CHANNEL_ASPECT = 16  # rows so much longer than they are many are channels
 _MIN_CHANNEL = 256  # values that pay for a channel's own weights
-_WORTHWHILE_BITS = 0.2
+_QUICK_SAMPLES, _THOROUGH_SAMPLES = 512, 2048  # columns from which helpers are chosen
+_RELATIVE_RIDGE, _RIDGE = 1e-6, 1e-9
+_NEARNESS_BIAS = 1e-9  # settles ties in favour of near rows, whose lags are cheap to store
+_SILENCE = 1e-3  # squares so small leave nothing to explain
+_LEAST_LEFT = 1e-4  # the share of a row's squares that no helper is believed to explain
+_QUIET_COLUMN = 0.25  # added to each column's mean square, so that quiet ones are not magnified
+_SQUARES, _PRODUCTS = range(2)  # what is left of each row's products with itself, and the target
+
+# Rows that look like a picture are channels if far rows help them more than their neighbours do.
+_MIN_SHUFFLED_ROWS, _SHUFFLE_TEST_ROWS, _SHUFFLE_TEST_SAMPLES = 8, 32, 256
+_WORTHWHILE_BITS = 0.2  # saved by a row's two best helpers
+_NEAR_LAG = 2
+
+_MIN_FOR_PERIOD = 8 * MIN_PERIOD
+_MIN_CORRELATION, _CHANCE_DEVIATIONS = 0.2, 6
+
 _STRIPS = 4
+_CHANNEL_STRIP, _MIN_CROP_CHANNELS = 2048, 4
+_CROP_HEIGHT, _MIN_CROP_HEIGHT, _PICTURE_STRIP = 24, 8, 16  # rows
+_MIN_CROP_WIDTH = 64
+_CROP_SLICES = 3  # along the axis before the rows; any further axis keeps one fewer
+
+
+@inline
+def _padded_squares(gram: Floats, left: Floats, row: int) -> float:
+    return float(left[_SQUARES, row] + _RELATIVE_RIDGE * gram[row, row] + _RIDGE)
+
+
+@inline
+def _best_helper(gram: Floats, left: Floats, row: int) -> tuple[int, float]:
+    """The earlier row, of those not yet taken, that explains most squares, and how many."""
+    best, gain = 0, -1.0
+    for other in range(row):
+        explained = left[_PRODUCTS, other] ** 2 / _padded_squares(gram, left, other)
+        explained += _NEARNESS_BIAS * other
+        if explained > gain and left[_SQUARES, other] >= 0:
+            best, gain = other, explained
+    return best, gain
+
+
+@inline
+def _take_helper(gram: Floats, basis: Floats, left: Floats, row: int, slot: int, best: int) -> None:
+    """Remove its direction from the other rows. Negative squares mark it as taken."""
+    length = np.sqrt(_padded_squares(gram, left, best))
+    along = left[_PRODUCTS, best] / length
+    for other in range(row + 1):
+        part = gram[min(best, other), max(best, other)]
+        for earlier in range(slot):
+            part -= basis[earlier, best] * basis[earlier, other]
+        basis[slot, other] = part / length
+        if left[_SQUARES, other] >= 0:
+            left[_SQUARES, other] = max(left[_SQUARES, other] - basis[slot, other] ** 2, 0.0)
+        left[_PRODUCTS, other] -= basis[slot, other] * along
+    left[_SQUARES, best] = -1.0
 
 
 @kernel
@@ -28,30 +80,13 @@ def _pick_helpers(
     add_samples(gram, samples, len(samples))
     for row in range(1, len(helpers)):
         for other in range(row + 1):
-            left[0, other], left[1, other] = gram[other, other], gram[other, row]
+            left[_SQUARES, other], left[_PRODUCTS, other] = gram[other, other], gram[other, row]
         for slot in range(min(row, helpers.shape[1])):
-            best, gain = 0, -1.0
-            for other in range(row):
-                explained = left[1, other] ** 2 / (
-                    left[0, other] + 1e-6 * gram[other, other] + 1e-9
-                )
-                # A small bias towards near rows settles ties, and makes the lags cheap to store.
-                explained += 1e-9 * other
-                if explained > gain and left[0, other] >= 0:
-                    best, gain = other, explained
+            best, gain = _best_helper(gram, left, row)
+            unexplained = 1 - gain / (left[_SQUARES, row] + _SILENCE)
             helpers[row, slot] = row - best
-            gains[row, slot] = -0.5 * np.log2(max(1 - gain / (left[0, row] + 1e-3), 1e-4))
-            length = np.sqrt(left[0, best] + 1e-6 * gram[best, best] + 1e-9)
-            along = left[1, best] / length
-            for other in range(row + 1):
-                part = gram[min(best, other), max(best, other)]
-                for earlier in range(slot):
-                    part -= basis[earlier, best] * basis[earlier, other]
-                basis[slot, other] = part / length
-                if left[0, other] >= 0:
-                    left[0, other] = max(left[0, other] - basis[slot, other] ** 2, 0.0)
-                left[1, other] -= basis[slot, other] * along
-            left[0, best] = -1.0
+            gains[row, slot] = -0.5 * np.log2(max(unexplained, _LEAST_LEFT))
+            _take_helper(gram, basis, left, row, slot, best)
 
 
 def find_helpers(rows: NDArray[Any], samples: int) -> tuple[Ints, Floats]:
@@ -61,7 +96,7 @@ def find_helpers(rows: NDArray[Any], samples: int) -> tuple[Ints, Floats]:
     changes = (rows[:, columns] - rows[:, columns - 1]).astype(np.float64)
     # Spikes must not decide, but a common factor for each column keeps linear relations whole.
     changes /= np.abs(changes).mean(axis=1, keepdims=True) + 1e-300
-    changes /= np.sqrt((changes * changes).mean(axis=0) + 0.25)
+    changes /= np.sqrt((changes * changes).mean(axis=0) + _QUIET_COLUMN)
     helpers = np.zeros((count, min(_HELPERS, count - 1)), np.int64)
     gains, done = np.zeros(helpers.shape), 0
     while done < count:
@@ -82,9 +117,8 @@ def find_helpers(rows: NDArray[Any], samples: int) -> tuple[Ints, Floats]:
 
 def find_period(series: NDArray[Any]) -> int:
     """The lag beyond the nearest few at which a series' changes recur most strongly, or 0."""
-    middle = len(series) // 2
-    changes = np.diff(series[max(middle - MAX_PERIOD, 0) : middle + MAX_PERIOD].astype(np.float64))
-    if len(changes) < 8 * MIN_PERIOD:
+    changes = np.diff(central(series, 2 * MAX_PERIOD).astype(np.float64))
+    if len(changes) < _MIN_FOR_PERIOD:
         return 0
     changes = np.sign(changes) * np.sqrt(np.abs(changes))
     spectrum = np.fft.rfft(changes - changes.mean(), 2 << len(changes).bit_length())
@@ -93,7 +127,8 @@ def find_period(series: NDArray[Any]) -> int:
     trough = np.minimum.accumulate(correlation[1:]).clip(0)
     rise = (correlation[1:] - trough)[MIN_PERIOD - 1 :]
     lag = int(rise.argmax())
-    return lag + MIN_PERIOD if rise[lag] > max(0.2, 6 / len(changes) ** 0.5) * correlation[0] else 0
+    least = max(_MIN_CORRELATION, _CHANCE_DEVIATIONS / len(changes) ** 0.5)
+    return lag + MIN_PERIOD if rise[lag] > least * correlation[0] else 0
 
 
 def plain_geometry(frame: Frame) -> Geometry:
@@ -105,17 +140,24 @@ def plain_geometry(frame: Frame) -> Geometry:
     return Geometry(shape, picture=not long_rows)
 
 
+def _are_shuffled_channels(rows: Ints) -> bool:
+    count, width = rows.shape
+    if width < 2 * _MIN_CHANNEL or count < _MIN_SHUFFLED_ROWS:
+        return False
+    helpers, saved = find_helpers(rows[count // 3 :][:_SHUFFLE_TEST_ROWS], _SHUFFLE_TEST_SAMPLES)
+    helped = saved[:, :2].sum(axis=1).mean() > _WORTHWHILE_BITS
+    return bool(helped and np.median(helpers[1:, 0]) > _NEAR_LAG)
+
+
 def choose_geometry(rows: Ints, plain: Geometry, thorough: bool, cycles: bool) -> Geometry:
     """Refine a plain geometry from the rows that it arranged."""
-    count, samples = len(rows), 2048 if thorough else 512
-    if count == 1:
+    if len(rows) == 1:
         return replace(plain, period=find_period(rows[0]) if cycles else 0)
     if not plain.picture:
+        samples = _THOROUGH_SAMPLES if thorough else _QUICK_SAMPLES
         return replace(plain, helpers=find_helpers(rows, samples)[0])
-    if len(plain.shape) == 2 and plain.width >= 2 * _MIN_CHANNEL and count >= 8:
-        helpers, saved = find_helpers(rows[count // 3 :][:32], 256)
-        if saved[:, :2].sum(axis=1).mean() > _WORTHWHILE_BITS and np.median(helpers[1:, 0]) > 2:
-            return replace(plain, picture=False, helpers=find_helpers(rows, 512)[0])
+    if len(plain.shape) == 2 and _are_shuffled_channels(rows):
+        return replace(plain, picture=False, helpers=find_helpers(rows, _QUICK_SAMPLES)[0])
     return plain
 
 
@@ -131,15 +173,17 @@ def strips(length: int, wanted: int, shortest: int) -> NDArray[np.intp]:
 
 def _crop_indices(shape: tuple[int, ...], picture: bool, size: int) -> tuple[NDArray[np.intp], ...]:
     """An open mesh into `shape` that picks about `size` values with the same neighbourhoods."""
+    *outer, height, width = shape
     if not picture:
-        rows = min(math.prod(shape[:-1]), max(size // 2048, 4))
-        return np.ix_(np.arange(rows), strips(shape[-1], max(size // rows, 64), 2048))
-    axes = [
-        strips(length, 2 + (axis == len(shape) - 3), 3) for axis, length in enumerate(shape[:-2])
-    ]
-    each = size // math.prod(len(axis) for axis in axes)
-    columns = strips(shape[-1], max(each // 24, 64), shape[-1])
-    return np.ix_(*axes, strips(shape[-2], max(each // len(columns), 8), 16), columns)
+        rows = min(height, max(size // _CHANNEL_STRIP, _MIN_CROP_CHANNELS))
+        columns = strips(width, max(size // rows, _MIN_CROP_WIDTH), _CHANNEL_STRIP)
+        return np.ix_(np.arange(rows), columns)
+    slices = [strips(length, _CROP_SLICES - 1, _CROP_SLICES) for length in outer[:-1]]
+    slices += [strips(length, _CROP_SLICES, _CROP_SLICES) for length in outer[-1:]]
+    each = size // math.prod(map(len, slices))
+    columns = strips(width, max(each // _CROP_HEIGHT, _MIN_CROP_WIDTH), width)
+    lines = strips(height, max(each // len(columns), _MIN_CROP_HEIGHT), _PICTURE_STRIP)
+    return np.ix_(*slices, lines, columns)
 
 
 def crop(plane: Plane, geometry: Geometry, size: int) -> tuple[Plane, Geometry]:

@@ -12,6 +12,8 @@ from squashcomp.models.hashing import chain, hash_bits
 
 _TABLE_BITS = 15
 _PRIOR_WEIGHT = 2.0
+_HEDGE = 0.25  # the share that the prior keeps, as it would in a mixer
+_PAIRING = 40503  # above any symbol
 _RESCALE = 2.0**-500
 
 
@@ -30,7 +32,7 @@ def _price(
         put(counts, 2 * pair + 1, same + 1)
         prior = get(base, index)
         own = (min(same, seen) + _PRIOR_WEIGHT * prior) / (seen + _PRIOR_WEIGHT)
-        put(refined, index, 0.75 * own + 0.25 * prior)  # as a mixer would, it hedges
+        put(refined, index, (1 - _HEDGE) * own + _HEDGE * prior)
         product *= get(refined, index)
         if product < _RESCALE:
             bits, product = bits - np.log2(product), 1.0
@@ -71,4 +73,4 @@ def symbols_of(values: NDArray[Any]) -> Ints:
 
 def combined(first: Ints, second: Ints) -> Ints:
     """One context from two."""
-    return first * 40503 + second
+    return first * _PAIRING + second

@@ -24,6 +24,9 @@ MIN_WIDTH = 16  # shorter rows would be mostly padding
 MAX_PERIOD = 1 << 12
 MIN_PERIOD = 6  # shorter ones lie within every predictor's reach
 
+_FLAT, _PICTURE, _PERIODIC = 1, 2, 4  # flags below a stored geometry's number of slots
+_FLAG_BITS = 3
+
 
 def _neighbour_lags(shape: tuple[int, ...]) -> list[int]:
     """Rows above, then the three facing rows of the slice before, and of the volume before."""
@@ -65,7 +68,8 @@ class Geometry:
     def write(self, out: FieldWriter, stream: Stream) -> None:
         slots = self.helpers.shape[1]
         flat = len(self.shape) == 1
-        out.uint(flat | self.picture << 1 | bool(self.period) << 2 | slots << 3)
+        flags = _FLAT * flat | _PICTURE * self.picture | _PERIODIC * bool(self.period)
+        out.uint(slots << _FLAG_BITS | flags)
         if self.period:
             out.uint(self.period)
         if slots:
@@ -73,9 +77,9 @@ class Geometry:
 
     @classmethod
     def read(cls, fields: FieldReader, stream: Stream, frame: Frame) -> "Geometry":
-        packed = fields.uint(MAX_SLOTS << 3 | 7, "a geometry")
-        flat, picture, slots = packed & 1, bool(packed & 2), packed >> 3
-        period = fields.uint(MAX_PERIOD, "a period") if packed & 4 else 0
+        packed = fields.uint(MAX_SLOTS << _FLAG_BITS | _FLAT | _PICTURE | _PERIODIC, "a geometry")
+        flat, picture, slots = packed & _FLAT, bool(packed & _PICTURE), packed >> _FLAG_BITS
+        period = fields.uint(MAX_PERIOD, "a period") if packed & _PERIODIC else 0
         shape = (frame.size,) if flat else frame.shape
         require(flat or (shape[-1] >= MIN_WIDTH and not frame.references), "rows are too short")
         require(not period or MIN_PERIOD <= period <= shape[-1], "a period is out of range")

@@ -10,6 +10,9 @@ from squashcomp.rangecoder.compiled import read_stream, write_stream, writing_st
 
 MAX_VALUES = 1 << 10
 
+_RAW_BYTES_EACH = 9
+_ORIGIN_BITS = 65  # any int64, and a flag
+
 
 def _rough_bits(values: Ints) -> float:
     return float(np.log2(1 + np.abs(values.astype(np.float64))).sum())
@@ -20,7 +23,7 @@ def encode(plane: Plane) -> bytes:
     origin = int(middle(values))
     listed, changes = values - origin, np.concatenate([[0], values[1:] - values[:-1]])
     differenced = _rough_bits(changes) < _rough_bits(listed)
-    stream = writing_stream(MAX_WORDS_EACH * (len(values) + 1), 9 * len(values))
+    stream = writing_stream(MAX_WORDS_EACH * (len(values) + 1), _RAW_BYTES_EACH * len(values))
     code_list(stream, changes[1:] if differenced else listed)
     out = FieldWriter()
     out.sint((int(values[0]) if differenced else origin) << 1 | differenced)
@@ -30,7 +33,7 @@ def encode(plane: Plane) -> bytes:
 
 def decode(fields: FieldReader, frame: Frame) -> Ints:
     require(0 < frame.count <= MAX_VALUES, "a list is too long")
-    origin, differenced = divmod(fields.sint(65), 2)
+    origin, differenced = divmod(fields.sint(_ORIGIN_BITS), 2)
     values = np.zeros(frame.count, np.int64)
     code_list(read_stream(fields), values[differenced:])
     return frame.spread_out((np.cumsum(values) if differenced else values) + origin)

@@ -1,7 +1,8 @@
 """The engine for short planes, which cannot pay for stored weights or for a search.
 
-Recursive least squares learns a dozen weights as it goes, and the quick engine's tokens code what
-is left. It needs one call and almost no set-up, so it also prices the planner's choices.
+Recursive least squares learns a dozen weights as it goes. What is left becomes tokens of the quick
+engine's alphabet, which go through the range coder one at a time, under CDFs that learn from each.
+It needs one call and almost no set-up, so it also prices the planner's choices.
 """
 
 import functools
@@ -66,7 +67,18 @@ _FAST_RATE, _SLOW_RATE, _MEAN_RATE = 1 / 6, 1 / 48, 1 / 128
 _CLUSTERED_BITS = 9  # of the widest interquartile range that tokens reach without a shift
 _KEPT_BITS = 2
 _TRUST, _DIRECT_TRUST = 6, 3
+_FAST_SHARE, _SLOW_SHARE = 0.4, 0.6  # of the scale
+_VARIANCE_PER_SQUARE, _LEAST_VARIANCE = 0.3, 0.05  # of the noise, from the scale
+_MAX_DOUBT = 1e6  # times the noise's variance
+_TAIL_WEIGHT = 0.25  # of an error's square, in the variance that it is learned under
+_OUTLIER_SCALES, _OUTLIER_SLACK = 16, 8  # an outlier must not blind the scale for long
+_LEAST_ERROR, _MEAN_NUDGE = 1e-3, 1e-9  # these keep averages clear of subnormal numbers
+_MAX_SIZE_BITS = 63
+_FIRST_VALUES = 10  # whose changes give the first scale
+_WORDS_EACH, _RAW_BYTES_EACH = 3, 9  # the most that a value can take
 
+_WEIGHTS, _INPUTS, _SPREAD = (row * _TAPS for row in range(3))  # where each starts in `vectors`
+_ONES, _FIRST_REFERENCE = 2, 3  # rows of `past`
 
 Tap = tuple[int, int, float]  # the difference between two places, and its weight's prior variance
 
@@ -78,7 +90,7 @@ class _Learner(NamedTuple):
     margin: int
     base: int  # the offset of the value that the taps correct
     covariance: Floats
-    vectors: Floats  # the weights, the taps, and the covariance times the taps
+    vectors: Floats  # the weights, the taps' inputs, and the covariance times those
 
 
 class _Tokens(NamedTuple):
@@ -105,7 +117,7 @@ def _series_taps(references: int, stride: int, size: float) -> list[Tap]:
     own = [(-lag, -lag - 1, prior) for lag, prior in enumerate(_OWN_PRIORS, 1)]
     if not references:
         return own
-    zero, one, *others = (stride * row for row in range(1, references + 3))
+    zero, one, *others = (stride * row for row in range(1, _FIRST_REFERENCE + references))
     wide = _REFERENCE_PRIOR * size * size
     taps = [tap for at in others for tap in ((at, at - 1, wide), (at - 1, zero, wide))]
     return [*taps, (-1, zero, 1.0), (one, zero, wide), *own][: _TAPS - 1]
@@ -130,12 +142,13 @@ def _taps(shape: tuple[int, ...], references: int, stride: int, size: float) -> 
 def _learner(frame: Frame, size: float) -> _Learner:
     shape, references = frame.shape, frame.references[:_MOST_REFERENCES]
     margin = _TAPS + 1 + (3 * frame.size if len(shape) > 1 else 0)
-    past = np.zeros((3 + len(references) if references else 1, margin + frame.size))
+    past = np.zeros((_FIRST_REFERENCE + len(references) if references else 1, margin + frame.size))
     if references:
-        past[2] = 1
-        past[3:, margin:] = references
-        past[3:, margin:] -= past[3:, margin, None]
-        past[3:] /= np.abs(past[3:]).max(axis=1, keepdims=True) + 1e-300
+        past[_ONES] = 1
+        others = past[_FIRST_REFERENCE:]
+        others[:, margin:] = references
+        others[:, margin:] -= others[:, margin, None]
+        others /= np.abs(others).max(axis=1, keepdims=True) + 1e-300
     pairs, covariance = _taps(shape, len(references), past.shape[1], size if references else 0)
     base = -shape[-1] if shape[-1] < math.prod(shape[:-1]) else -1
     return _Learner(past, pairs, margin, base, covariance.copy(), np.zeros((3, _TAPS)))
@@ -155,25 +168,28 @@ def _predict(learner: _Learner, at: int, base: float, mean: float) -> tuple[floa
     past, vectors = learner.past, learner.vectors
     for tap in range(_TAPS - 1):
         first, second = get(learner.pairs, 2 * tap), get(learner.pairs, 2 * tap + 1)
-        put(vectors, _TAPS + tap, get(past, at + first) - get(past, at + second))
-    put(vectors, 2 * _TAPS - 1, mean - base)
+        put(vectors, _INPUTS + tap, get(past, at + first) - get(past, at + second))
+    put(vectors, _INPUTS + _TAPS - 1, mean - base)
     spread: Lanes = repeat(0.0, _TAPS)
     for tap in range(_TAPS):
-        spread = spread + load(learner.covariance, tap * _TAPS, _TAPS) * get(vectors, _TAPS + tap)
-    store(vectors, 2 * _TAPS, spread)
-    exact = clamp(base + _dot(vectors, 0, vectors, _TAPS), -_MAX_PREDICTION, _MAX_PREDICTION)
-    return exact, clamp(_dot(vectors, _TAPS, vectors, 2 * _TAPS), 0.0, _MAX_PREDICTION**2)
+        spread = spread + load(learner.covariance, tap * _TAPS, _TAPS) * get(vectors, _INPUTS + tap)
+    store(vectors, _SPREAD, spread)
+    exact = clamp(
+        base + _dot(vectors, _WEIGHTS, vectors, _INPUTS), -_MAX_PREDICTION, _MAX_PREDICTION
+    )
+    return exact, clamp(_dot(vectors, _INPUTS, vectors, _SPREAD), 0.0, _MAX_PREDICTION**2)
 
 
 @inline
 def _learn(learner: _Learner, error: float, variance: float, doubt: float) -> None:
     """One Kalman step. An outlier counts as noisier, as under Student's t."""
     covariance, vectors = learner.covariance, learner.vectors
-    spread = load(vectors, 2 * _TAPS, _TAPS)
-    gain = 1.0 / (doubt + variance + 0.25 * error * error * variance / (doubt + variance))
-    store(vectors, 0, load(vectors, 0, _TAPS) + spread * (gain * error))
+    spread = load(vectors, _SPREAD, _TAPS)
+    expected = doubt + variance
+    gain = 1.0 / (expected + _TAIL_WEIGHT * error * error * variance / expected)
+    store(vectors, _WEIGHTS, load(vectors, _WEIGHTS, _TAPS) + spread * (gain * error))
     for tap in range(_TAPS):
-        row = load(covariance, tap * _TAPS, _TAPS) - spread * get(vectors, 2 * _TAPS + tap) * gain
+        row = load(covariance, tap * _TAPS, _TAPS) - spread * get(vectors, _SPREAD + tap) * gain
         store(covariance, tap * _TAPS, row)
         put(covariance, tap * _TAPS + tap, get(covariance, tap * _TAPS + tap) * (1 + _DRIFT))
 
@@ -210,31 +226,27 @@ def _code(
             continue
         exact, doubt = _predict(learner, at, base, mean) if predicting else (0.0, 0.0)
         rounded = np.rint(exact)
-        guess, flipped = (
-            wrapping_add(to_int(rounded), origin),
-            is_flipped(tokens.kind, exact > rounded),
-        )
-        scale = 0.4 * fast + 0.6 * slow
-        variance = 0.3 * scale * scale + 0.05
-        widening = np.sqrt(1 + min(doubt / variance, 1e6))
+        guess = wrapping_add(to_int(rounded), origin)
+        flipped = is_flipped(tokens.kind, exact > rounded)
+        scale = _FAST_SHARE * fast + _SLOW_SHARE * slow
+        variance = _VARIANCE_PER_SQUARE * scale * scale + _LEAST_VARIANCE
+        widening = np.sqrt(1 + min(doubt / variance, _MAX_DOUBT))
         folded = fold(tokens.kind, negated_if(flipped, wrapping_sub(get(values, index), guess)))
         coder, folded = _code_residual(coder, tokens, scale * widening, folded)
         if decoding(coder):
-            put(
-                values, index, wrapping_add(guess, negated_if(flipped, unfold(tokens.kind, folded)))
-            )
+            residual = negated_if(flipped, unfold(tokens.kind, folded))
+            put(values, index, wrapping_add(guess, residual))
         number = float(wrapping_sub(get(values, index), origin))
         put(past, at, number)
         if predicting:
             _learn(learner, number - exact, variance, doubt)
-        # An outlier must not blind the scale for long.
-        seen, error = (
-            seen + 1,
-            min(size_of(tokens.alphabet, folded) / widening, 16 * scale + 8) + 1e-3,
-        )
+        largest = _OUTLIER_SCALES * scale + _OUTLIER_SLACK
+        error = min(size_of(tokens.alphabet, folded) / widening, largest) + _LEAST_ERROR
+        # Each average moves quickly at first, and then at its own rate.
+        seen += 1
         fast += max(_FAST_RATE, 1 / (seen + 1)) * (error - fast)
         slow += max(_SLOW_RATE, 4 / (seen + 7)) * (error - slow)
-        mean += max(_MEAN_RATE, 1 / seen) * (number + 1e-9 - mean)
+        mean += max(_MEAN_RATE, 1 / seen) * (number + _MEAN_NUDGE - mean)
     suspend(coder)
 
 
@@ -247,7 +259,7 @@ def _run(
 
 
 def _encode(plane: Plane, origin: int, size_bits: int, side: Fold) -> bytes:
-    stream = writing_stream(3 * plane.frame.size, 9 * plane.frame.size)
+    stream = writing_stream(_WORDS_EACH * plane.frame.size, _RAW_BYTES_EACH * plane.frame.size)
     _run(stream, plane.values.reshape(-1), plane.frame, origin, size_bits, side)
     out = FieldWriter()
     out.sint(origin)
@@ -259,9 +271,9 @@ def _encode(plane: Plane, origin: int, size_bits: int, side: Fold) -> bytes:
 def encode(plane: Plane) -> bytes:
     """For more than eight present values, and at most MAX_SIZE in all."""
     values = plane.present
-    start = values[:10].tolist()
+    start = values[:_FIRST_VALUES].tolist()
     change = sorted(abs(after - before) for before, after in pairwise(start))[len(start) // 2 - 1]
-    predicted = _encode(plane, start[0], min(change.bit_length(), 63), Fold.MIRRORED)
+    predicted = _encode(plane, start[0], min(change.bit_length(), _MAX_SIZE_BITS), Fold.MIRRORED)
     # Values that cluster, whatever came before, do better from their centre with no prediction.
     _, lower, centre, upper = plane.ranked[:: len(plane.ranked) // 4][:4].tolist()
     if math.log2(upper - lower + 1) > min(8 * len(predicted) / len(values), _CLUSTERED_BITS):
@@ -274,7 +286,8 @@ def encode(plane: Plane) -> bytes:
 def decode(fields: FieldReader, frame: Frame) -> Ints:
     require(frame.size <= MAX_SIZE, "a short plane is too long")
     origin = fields.sint()
-    size_bits, side = divmod(fields.uint(len(Fold) * 64 - 1, "a scale"), len(Fold))
+    packed = fields.uint(len(Fold) * _MAX_SIZE_BITS + max(Fold), "a scale")
+    size_bits, side = divmod(packed, len(Fold))
     values = np.zeros(frame.size, np.int64)
     _run(read_stream(fields), values, frame, origin, size_bits, Fold(side))
     return values.reshape(frame.shape)

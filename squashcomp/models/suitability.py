@@ -9,6 +9,7 @@ from squashcomp.models.association import Pricer, combined, symbols_of
 from squashcomp.models.frame import Plane
 
 _SAMPLE = 4096
+_MIN_USES, _MIN_USES_WITH_CONTEXTS = 8, 2  # of the average symbol in the sample
 _MIN_SCALE, _MAX_SCALE, _CROWDED = 8, 32, 0.05
 _LEAST_CONTEXT_GAIN = 0.9
 _MIN_BYTES = 256  # below this, no gain is worth loading a second engine for
@@ -19,9 +20,9 @@ def suits_mixture(plane: Plane, to_beat: float) -> bool:
     if to_beat < _MIN_BYTES:
         return False
     part, geometry = crop(plane, plain_geometry(plane.frame), _SAMPLE)
-    rows = geometry.arrange(part.values)
-    symbols = symbols_of(rows)
-    if symbols.max() > len(symbols) // (2 if plane.frame.contexts else 8):
+    symbols = symbols_of(part.values)
+    uses = _MIN_USES_WITH_CONTEXTS if plane.frame.contexts else _MIN_USES
+    if symbols.max() > len(symbols) // uses:
         return False
     # Residuals cannot show that both ends of a short scale are crowded, as with clipped scores.
     ends = np.bincount(symbols)[[0, -1]]

@@ -22,7 +22,7 @@ MAX_RAW_BITS = 56  # what one unaligned 64-bit access can hold
 
 _WORD_MASK = (1 << WORD_BITS) - 1
 _STATE_MASK = (1 << 64) - 1
-_SLACK_BYTES = 8
+_SLACK_WORDS, _SLACK_BYTES = 4, 8
 
 
 class Stream(NamedTuple):
@@ -47,7 +47,7 @@ def writing_stream(words: int, raw_bytes: int) -> Stream:
     """An empty stream with room for so many words and raw bytes."""
     stream = Stream(
         None,
-        np.empty(words + 4, np.uint32),
+        np.empty(words + _SLACK_WORDS, np.uint32),
         np.empty(raw_bytes + 2 * _SLACK_BYTES, np.uint8),
         np.array([0, _STATE_MASK, 1, 0, 0], np.uint64),
     )
@@ -56,7 +56,7 @@ def writing_stream(words: int, raw_bytes: int) -> Stream:
 
 
 def reading_stream(words: NDArray[np.uint32], raw: bytes | memoryview = b"") -> Stream:
-    padded = np.zeros(len(words) + 4, np.uint32)
+    padded = np.zeros(len(words) + _SLACK_WORDS, np.uint32)
     padded[1 : len(words) + 1] = words
     point = int(padded[1]) << WORD_BITS | int(padded[2])
     raw_bytes = np.frombuffer(bytearray().join([raw, bytes(_SLACK_BYTES)]), np.uint8)
@@ -96,7 +96,8 @@ def write_stream(out: FieldWriter, stream: Stream) -> None:
     """Store a finished stream as the last field. Final zeros are implied."""
     if is_full(stream):
         raise OverflowError("the range coder ran out of room")
-    raw_bytes = (int(stream.state[3]) + 7) // 8
+    _, _, _, raw_position, _ = stream.state.tolist()
+    raw_bytes = (raw_position + 7) // 8
     out.blob(stream.raw[:raw_bytes].data)
     out.raw(sealed_words(stream).astype(">u4").tobytes().rstrip(b"\0"))
 

@@ -50,10 +50,8 @@ def encode(
         fit.write(*out)
 
     flat = flat_spans(stretches, geometry.rows * span_count(geometry.width))
-    folded, predictor = (
-        residuals.blank_residuals(geometry, style.manner),
-        _predictor(geometry, style, fit),
-    )
+    folded = residuals.blank_residuals(geometry, style.manner)
+    predictor = _predictor(geometry, style, fit)
     subtract_predictions(canvas, predictor, flat, int(style.manner.fold), folded, np.zeros(SPAN))
     absent = canvas.absent.reshape(geometry.rows, -1) if len(canvas.absent) else None
     skipped = skipped_places(flat, absent, geometry.width)

@@ -51,18 +51,19 @@ class Predictor(NamedTuple):
 def blank_predictor(geometry: Geometry, windows: Ints, cell_spans: int) -> Predictor:
     """One that has its windows and cells, and no weights yet."""
     gauges = _PICTURE_GAUGES if geometry.picture else _CHANNEL_GAUGES
+    first_cells, _ = cell_layout(geometry, cell_spans)
     return Predictor(
-        windows,
-        np.zeros(len(windows), np.int64),
-        gauges,
-        np.zeros(len(gauges), np.int64),
-        np.zeros((0, 0)),
-        np.zeros(0, np.int64),
-        cell_layout(geometry, cell_spans)[0],
-        cell_spans,
-        0.0,
-        0.0,
-        False,
+        windows=windows,
+        offsets=np.zeros(len(windows), np.int64),
+        gauges=gauges,
+        gauge_offsets=np.zeros(len(gauges), np.int64),
+        weights=np.zeros((0, 0)),
+        set_of_cell=np.zeros(0, np.int64),
+        first_cells=first_cells,
+        cell_spans=cell_spans,
+        lowest=0.0,
+        highest=0.0,
+        wide=False,
     )
 
 

@@ -131,11 +131,8 @@ def _best_on_crop(plane: Plane, geometry: Geometry, styles: list[Style], search:
 
 def encode(plane: Plane, effort: Effort) -> Trial:
     """The shortest encoding that this effort finds. The plane has at least two present values."""
-    frame, search, careful = (
-        plane.frame,
-        _search(effort, plane.frame.size),
-        effort >= Effort.DEFAULT,
-    )
+    frame, careful = plane.frame, effort >= Effort.DEFAULT
+    search = _search(effort, frame.size)
     geometry = plain_geometry(frame)
     rows = geometry.arrange(plane.values)
     geometry = choose_geometry(rows, geometry, thorough=search.tuned, cycles=careful)

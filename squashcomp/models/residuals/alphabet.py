@@ -57,9 +57,8 @@ class Alphabet(NamedTuple):
     sizes: Singles  # what they count as when later sizes are foreseen,
     prior: Singles  # and its probability before any is seen
     sided: int  # 1 if the lowest bit of a folded residual belongs to the token
-    ranked: (
-        bool  # sizes are the numbers of magnitude classes, which tames the heavy tails of counts
-    )
+    # Sizes are the numbers of magnitude classes, which tames the heavy tails of counts.
+    ranked: bool
 
 
 def _student_prior(edges: Floats, sided: int) -> Floats:

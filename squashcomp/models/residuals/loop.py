@@ -143,10 +143,8 @@ def _code_burst(
     look_ahead(spread, spread.weights, burst)
     for turn in range(BURST_STEPS):
         step = in_order(tracks, row, turn, BURST_STEPS)
-        first, live = (
-            row * tracks.width + burst * BURST_STEPS + step,
-            load(tracks.live, step * LANES, LANES),
-        )
+        first = row * tracks.width + burst * BURST_STEPS + step
+        live = load(tracks.live, step * LANES, LANES)
         scales = expected_sizes(spread.weights, trail, load(spread.ahead, step * LANES, LANES))
         head, sizes, escapes = _code_tokens(tape, head, work, live, scales, first, tracks.steps)
         coder, overdrawn = _code_raw_bits(coder, work, first, tracks.steps)

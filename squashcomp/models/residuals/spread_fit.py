@@ -34,6 +34,8 @@ _LEAST_SAMPLES = 256
 _ROUNDS = 3
 _SWEEPS = 60
 _OUTLIER = 5.0  # errors count as at most so many times the expected size, plus one
+_LEAST_EXPECTED = 0.02
+_COUNT_LIKE = 0.5  # the size below which the variance follows the mean rather than its square
 _NEGLIGIBLE = 0.01  # of the blend
 _JITTER = 61  # sampling slips by one burst in so many, so that it cannot keep to some columns
 _WARM_UP_BURSTS = 4
@@ -131,8 +133,8 @@ def _reweighted_fit(
             count = 0
             for sample in range(first, min(first + BURST, len(samples))):
                 error = samples[sample, TERMS]
-                expected = _dot(samples, sample * _SIZE, weights) + 0.02
-                scale = 1 / np.sqrt(expected * (expected + 0.5))
+                expected = _dot(samples, sample * _SIZE, weights) + _LEAST_EXPECTED
+                scale = 1 / np.sqrt(expected * (expected + _COUNT_LIKE))
                 for term in range(0, _SIZE, BLOCK):
                     terms = load(samples, sample * _SIZE + term, BLOCK)
                     store(batch, count * _SIZE + term, terms * scale)
