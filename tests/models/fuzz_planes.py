@@ -3,7 +3,9 @@
     NUMBA_BOUNDSCHECK=1 python -m tests.models.fuzz_planes nonsense --seconds 300
     NUMBA_BOUNDSCHECK=1 python -m tests.models.fuzz_planes round-trips --seconds 300
 
-Each case follows from its seed alone, so `--seed` repeats a failure.
+`long-nonsense` and `long-round-trips` go straight to the quick engine with planes of eight tracks,
+whose masks and flat stretches no transform has taken away. Each case follows from its seed alone,
+so `--seed` repeats a failure.
 """
 
 import argparse
@@ -23,24 +25,34 @@ import numpy as np
 
 from corpora.kinds import KINDS, generate
 from squashcomp.errors import SquashError
+from squashcomp.models.effort import Effort
+from squashcomp.models.frame import Frame, Plane
+from squashcomp.models.linear import search
 from squashcomp.pipeline.arrays import decode_array, describe_array, encode_array
 from squashcomp.pipeline.columns import Column, decode_columns, describe_columns, encode_columns
+from squashcomp.pipeline.orientation import oriented
+from squashcomp.pipeline.planes import Model, decode_plane, describe_plane, leaf
+from squashcomp.transforms.base import ordered
+from squashcomp.transforms.dtypes import to_plane
+from tests.models.traits import watching
 
 LEVELS = ("fast", "default", "max")
 # On either side of where the planner changes its transforms, its engine or its search.
 THRESHOLDS = (2, 9, 32, 48, 96, 256, 1024, 2048, 4096, 8192, 16_384, 49_152, 262_144)
+LONG_THRESHOLDS = (32_768, 49_152, 131_072)  # eight tracks, tuned styles, eight tracks or refusal
 AXES = (1, 2, 3, 4, 5, 15, 16, 17, 23, 24, 33, 64, 255, 256, 513)
 DTYPES = ("i8", "i8", "u8", ">i4", "i2", "u1", "f8", "f8", "f8", "f4", ">f4", "f2")
 # What a decoder may allocate: the models' fixed tables, and so much for each value.
 FIXED_BYTES, BYTES_EACH = 16 << 20, 1024
+LONG_SPECIMENS = 100
 
 
 def pick(rng, options):
     return options[rng.integers(len(options))]
 
 
-def _size(rng, most):
-    near = pick(rng, [size for size in THRESHOLDS if size <= most])
+def _size(rng, most, thresholds=THRESHOLDS):
+    near = pick(rng, [size for size in thresholds if size <= most])
     return near + int(pick(rng, [-1, 0, 1, rng.integers(near)]))
 
 
@@ -185,6 +197,48 @@ def round_trip(seed, most=16_384, decoding=contextlib.nullcontext):
     return {part.model for part in parts}
 
 
+def _long_values(rng, shape):
+    match rng.integers(4):
+        case 0:
+            return ordered(to_plane(unfriendly(rng, shape)))
+        case 1:
+            return rng.poisson(rng.pareto(1, shape).clip(max=1e9) * pick(rng, [0.01, 1]))
+    # Rows that follow a few sources, at sizes on either side of where floats stop being exact.
+    sources = rng.normal(size=(3, shape[-1])).cumsum(axis=1)
+    values = sources[rng.integers(3, size=shape[:-1])] + rng.normal(size=shape) / 8
+    largest = 2.0 ** pick(rng, [6, 14, 50.99, 51, 52, 53.5, 62.9])
+    return (values * (largest / np.abs(values).max())).astype(np.int64)
+
+
+def long_plane(rng):
+    """With at least two values present."""
+    shape = oriented(np.empty(_shape(rng, _size(rng, math.inf, LONG_THRESHOLDS)), bool)).shape
+    values, absent, references = _long_values(rng, shape).reshape(-1), None, ()
+    for start in rng.integers(-999, len(values), pick(rng, [0, 1, 9])).clip(0):
+        values[start : start + pick(rng, [255, 300, 5000, len(values)])] = values[start]
+    if rng.random() < 0.5:
+        absent = _places(rng, shape).copy()
+        absent.flat[rng.choice(absent.size, 2, replace=False)] = False
+    if len(shape) == 1 and rng.random() < 0.3:
+        references = (values + rng.normal(size=shape), rng.normal(size=shape))
+    return Plane(values.reshape(shape), Frame(shape, absent=absent, references=references))
+
+
+@np.errstate(all="ignore")
+def _long_specimen(seed):
+    rng = np.random.default_rng(seed)
+    plane, effort = long_plane(rng), pick(rng, [Effort.FAST, Effort.DEFAULT, Effort.MAX])
+    payload = leaf(Model.LINEAR, search.encode(plane, effort).payload)
+    decode = np.errstate(all="ignore")(functools.partial(decode_plane, frame=plane.frame))
+    describe = functools.partial(describe_plane, column="")
+    return plane, Specimen(payload, plane.frame.size, decode, describe)
+
+
+def long_round_trip(seed):
+    plane, specimen = _long_specimen(seed)
+    assert np.array_equal(plane.frame.present(specimen.decode(specimen.payload)), plane.present)
+
+
 class Specimen(NamedTuple):
     payload: bytes
     size: int  # in values
@@ -264,22 +318,38 @@ def survive(specimen, payload):
 
 
 @functools.cache
-def _warm_specimens():
+def long_specimens():
+    return [_long_specimen(seed)[1] for seed in range(LONG_SPECIMENS)]
+
+
+@functools.cache
+def _warm(make_pool):
     """Compiling must not count as a decoder's memory."""
-    for specimen in specimens():
+    for specimen in make_pool():
         specimen.decode(specimen.payload)
-    return specimens()
+    return make_pool()
 
 
-def nonsense(seed):
-    rng, pool = np.random.default_rng(seed), _warm_specimens()
+def nonsense(seed, make_pool=specimens):
+    rng, pool = np.random.default_rng(seed), _warm(make_pool)
     specimen = pick(rng, pool)
     return survive(specimen, mutated(rng, specimen.payload, pick(rng, pool).payload))
 
 
+def _run_case(what, seed, most):
+    """What there is to count about it."""
+    if what.endswith("nonsense"):
+        return [nonsense(seed, specimens if what == "nonsense" else long_specimens)]
+    with watching() as seen:
+        models = round_trip(seed, most) if what == "round-trips" else long_round_trip(seed)
+    return set().union(models or (), *seen)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("what", choices=["nonsense", "round-trips"])
+    parser.add_argument(
+        "what", choices=["nonsense", "round-trips", "long-nonsense", "long-round-trips"]
+    )
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0, help="of the first case")
     parser.add_argument("--most", type=int, default=16_384, help="about the most values in a case")
@@ -289,10 +359,7 @@ def main():
     for seed in itertools.count(options.seed):
         before = time.monotonic()
         try:
-            if options.what == "nonsense":
-                counts[nonsense(seed)] += 1
-            else:
-                counts.update(round_trip(seed, options.most))
+            counts.update(_run_case(options.what, seed, options.most))
         except Exception:
             counts["FAILED"] += 1
             print(f"seed {seed}: {traceback.format_exc(-3)}", flush=True)

@@ -20,7 +20,7 @@ from squashcomp.pipeline.planes import MAX_DEPTH, TRANSFORMS, Model, branch, dec
 from squashcomp.rangecoder.compiled import writing_stream
 from squashcomp.transforms.masks import Constant
 from squashcomp.transforms.steps import Step
-from tests.models.fuzz_planes import nonsense, specimens
+from tests.models.fuzz_planes import long_specimens, nonsense, specimens
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -34,6 +34,10 @@ def test_specimens_use_every_model_and_transform():
 
 def test_mutated_payloads():
     assert {nonsense(seed) for seed in range(1000)} == {"decoded", "refused"}
+
+
+def test_mutated_long_planes():
+    assert {nonsense(seed, long_specimens) for seed in range(200)} == {"decoded", "refused"}
 
 
 def test_too_many_sets_of_weights():

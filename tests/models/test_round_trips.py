@@ -15,7 +15,15 @@ from squashcomp.pipeline.columns import Column
 from squashcomp.pipeline.planes import MAX_DEPTH, SIDE_DEPTH, decode_plane
 from squashcomp.pipeline.planner import encode_plane
 from squashcomp.transforms.dtypes import to_plane
-from tests.models.fuzz_planes import LEVELS, check_array, check_table, round_trip, unfriendly
+from tests.models.fuzz_planes import (
+    LEVELS,
+    check_array,
+    check_table,
+    long_round_trip,
+    round_trip,
+    unfriendly,
+)
+from tests.models.traits import watching
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -44,6 +52,16 @@ def subnormals_flushed():
 def test_unfriendly_data(first):
     models = set().union(*(round_trip(seed) for seed in range(first, first + 100)))
     assert models >= {"list", "short", "linear", "mixture"}
+
+
+def test_long_planes():
+    with watching() as seen:
+        for seed in range(600):
+            long_round_trip(seed)
+    for layout in "series", "channels", "picture":
+        wanted = {layout, "eight tracks", "mask", "flat stretches"}
+        for more in "fitted spread", "beyond 2**17 places", "beyond 2**51":
+            assert any(traits >= wanted | {more} for traits in seen), (layout, more)
 
 
 @pytest.mark.parametrize("shape", [(MAX_TILE + 1,), (3, MAX_TILE // 2)])
