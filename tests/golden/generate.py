@@ -15,6 +15,7 @@ from corpora import kinds
 from corpora.sources import Source
 from squashcomp.codes.request import FAMILIES
 from tests.container import specimens as make
+from tests.golden import eight_tracks
 
 FOLDER = Path(__file__).parent / "files"
 MANIFEST = FOLDER / "manifest.json"
@@ -55,6 +56,8 @@ def inputs():
     yield "short-counts", kinds.generate("counts", 400), {}
     yield "complex", kinds.generate("decimals", 200).view("c16").astype(">c16"), {}
     yield "fortran", np.asfortranarray(kinds.generate("channels", 400)), {}
+    for name, case in eight_tracks.CASES.items():
+        yield name, case.make(np.random.default_rng(0)), {"level": case.level}
 
     for family in FAMILIES:
         source = Source(family)

@@ -7,7 +7,9 @@ import pytest
 import squashcomp
 from squashcomp.pipeline.planes import TRANSFORMS, Model
 from tests.container import specimens as make
+from tests.golden.eight_tracks import CASES
 from tests.golden.generate import FOLDER, MANIFEST, digest
+from tests.models.traits import watching
 
 DIGESTS = json.loads(MANIFEST.read_text())
 
@@ -15,6 +17,13 @@ DIGESTS = json.loads(MANIFEST.read_text())
 @pytest.mark.parametrize("name", DIGESTS)
 def test_it_still_decodes(name):
     assert digest(squashcomp.decompress((FOLDER / name).read_bytes())) == DIGESTS[name]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_it_uses_eight_tracks_as_its_name_says(name):
+    with watching() as seen:
+        squashcomp.decompress((FOLDER / f"{name}.sqz").read_bytes())
+    assert any(traits >= CASES[name].traits | {"eight tracks"} for traits in seen)
 
 
 def test_every_model_transform_and_format_has_a_golden_file():
