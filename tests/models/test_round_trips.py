@@ -10,7 +10,7 @@ import pytest
 from corpora.kinds import generate
 from squashcomp.models.effort import Effort
 from squashcomp.models.frame import Plane
-from squashcomp.pipeline.arrays import MAX_TILE
+from squashcomp.pipeline.arrays import MAX_TILE, decode_array, encode_array
 from squashcomp.pipeline.columns import Column
 from squashcomp.pipeline.planes import MAX_DEPTH, SIDE_DEPTH, decode_plane
 from squashcomp.pipeline.planner import encode_plane
@@ -120,3 +120,9 @@ class TestWithSubnormalsFlushed:
     def test_unfriendly_data(self, level):
         for seed in range(50):
             round_trip([seed, LEVELS.index(level)], decoding=subnormals_flushed)
+
+    def test_encoding_floats_whose_last_place_is_subnormal(self, level):
+        array = np.random.default_rng(0).normal(size=100) * 1e-300
+        with subnormals_flushed():
+            payload = encode_array(array, level)
+        assert decode_array(payload, array.dtype, array.shape).tobytes() == array.tobytes()
