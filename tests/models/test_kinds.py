@@ -84,6 +84,16 @@ def test_a_spike_costs_only_itself():
     assert size(spiked) <= size(array) + 100
 
 
+@pytest.mark.parametrize("level", ["fast", "default"])
+def test_spikes_in_a_heavy_tail_do_not_blind_the_spread(level):
+    rng = np.random.default_rng(0)
+    array = rng.integers(-1, 2, SIZE).cumsum()
+    array[rng.integers(0, SIZE, 9)] = 30_000  # so that the greater spikes are not set aside
+    spiked = array.copy()
+    spiked[[1000, 20_500, 30_500]] = 2**62, -(2**55), 10**12
+    assert size(spiked, level) <= 1.25 * size(array, level)
+
+
 def test_constant_stretches_cost_almost_nothing():
     noise = generate("walk", 5000)
     assert size(np.pad(noise, 500_000, "edge")) <= size(noise) + 100
