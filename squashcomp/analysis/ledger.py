@@ -11,8 +11,8 @@ from squashcomp.container.blocks import Method, Piece
 from squashcomp.container.fields import Buffer
 from squashcomp.container.source import Source
 from squashcomp.container.stream import read_streams
+from squashcomp.pipeline.cuts import series_shape
 from squashcomp.pipeline.describe import describe_stream
-from squashcomp.pipeline.geometry import series_shape
 
 
 @dataclass(frozen=True)

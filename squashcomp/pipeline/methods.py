@@ -19,8 +19,8 @@ from squashcomp.container.parts import Part
 from squashcomp.container.stream import Blame
 from squashcomp.errors import require
 from squashcomp.formats.samples import to_array, to_bytes
+from squashcomp.pipeline.cuts import from_series, series_shape, to_series
 from squashcomp.pipeline.general import decode_bytes, encode_bytes, estimate_lzma, lzma_floor
-from squashcomp.pipeline.geometry import from_series, series_shape, to_series
 from squashcomp.pipeline.options import Options
 from squashcomp.pipeline.segments import Segment
 

@@ -5,8 +5,8 @@ from squashcomp.container.source import Source
 from squashcomp.formats import npy, raw, wav
 from squashcomp.formats.raw import RawLayout
 from squashcomp.formats.table import looks_like_table
+from squashcomp.pipeline.cuts import can_cut
 from squashcomp.pipeline.general import LZMA_BLOCK_BYTES, encode_bytes, lzma_floor
-from squashcomp.pipeline.geometry import can_cut
 from squashcomp.pipeline.options import Options
 
 TABLE_HEAD_BYTES = 1 << 16

@@ -14,8 +14,7 @@ from squashcomp.errors import InputError
 from squashcomp.formats import wav
 from squashcomp.formats.samples import to_bytes
 from squashcomp.formats.table import cut_point
-from squashcomp.pipeline.general import LZMA_BLOCK_BYTES
-from squashcomp.pipeline.geometry import (
+from squashcomp.pipeline.cuts import (
     CODE_GROWTH,
     MODEL_GROWTH,
     Growth,
@@ -24,6 +23,7 @@ from squashcomp.pipeline.geometry import (
     can_cut,
     slices_per_block,
 )
+from squashcomp.pipeline.general import LZMA_BLOCK_BYTES
 from squashcomp.pipeline.options import Options
 
 TABLE_BLOCK_BYTES = 1 << 22

@@ -25,8 +25,8 @@ from squashcomp.container.stream import block_frame, head_frame, index_frame
 from squashcomp.errors import InputError
 from squashcomp.formats.samples import to_array, to_bytes
 from squashcomp.pipeline.casts import cast_exactly, exact_array
+from squashcomp.pipeline.cuts import slices_per_block
 from squashcomp.pipeline.encoding import encode_blocks
-from squashcomp.pipeline.geometry import slices_per_block
 from squashcomp.pipeline.options import make_options, parse_dtype, whole_number
 from squashcomp.pipeline.segments import (
     Segment,

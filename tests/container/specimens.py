@@ -13,7 +13,7 @@ import numpy as np
 import squashcomp
 from squashcomp.container.frames import find_frames, pack_frame
 from squashcomp.container.source import Source
-from squashcomp.pipeline import geometry, segments
+from squashcomp.pipeline import cuts, segments
 from squashcomp.pipeline.describe import describe_stream
 from squashcomp.pipeline.streams import decompress_stream
 
@@ -26,7 +26,7 @@ GUID_TAIL = bytes.fromhex("800000aa00389b71")
 def small_blocks(values=64, text_bytes=256):
     """Make small data span several blocks."""
     with (
-        mock.patch.multiple(geometry, USUAL_VALUES=values, GROWN_BYTES=0),
+        mock.patch.multiple(cuts, USUAL_VALUES=values, GROWN_BYTES=0),
         mock.patch.multiple(segments, TABLE_BLOCK_BYTES=text_bytes, LZMA_BLOCK_BYTES=text_bytes),
     ):
         yield

@@ -12,8 +12,8 @@ from corpora.sources import Source
 from squashcomp import InputError
 from squashcomp.codes.request import CODES, FAMILIES, PREQUENTIAL_CODES
 from squashcomp.container.layout import Grid
-from squashcomp.pipeline import geometry
-from squashcomp.pipeline.geometry import MODEL_GROWTH, block_boxes, box_grid
+from squashcomp.pipeline import cuts
+from squashcomp.pipeline.cuts import MODEL_GROWTH, block_boxes, box_grid
 from squashcomp.pipeline.methods import StoredBlockWarning
 from squashcomp.pipeline.threads import ordered_map
 from tests.container import specimens as make
@@ -65,7 +65,7 @@ def test_small_shapes(shape, options):
 
 def test_items_of_no_bytes_and_of_more_than_a_block(monkeypatch):
     make.round_trip(np.zeros((2, 3), []))
-    monkeypatch.setattr(geometry, "USUAL_BYTES", 100)
+    monkeypatch.setattr(cuts, "USUAL_BYTES", 100)
     assert make.models(make.round_trip(np.array([b"ab" * 200, b"c"]))) == {"deflate"}
 
 
