@@ -200,7 +200,8 @@ def _best_of(
     scales: Iterable[Scaled], sample: NDArray[Any], places: float, best: _Choice
 ) -> _Choice:
     for scale in scales:
-        could_win = _most_gain(places, scale) > best.gain + _NEGLIGIBLE_BITS
+        # A subnormal step is zero in a process that flushes those.
+        could_win = scale.step > 0 and _most_gain(places, scale) > best.gain + _NEGLIGIBLE_BITS
         if could_win and (gain := _gain(sample, places, scale)) > best.gain:
             best = _Choice(scale, gain)
     return best

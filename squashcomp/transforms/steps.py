@@ -28,6 +28,8 @@ _MOVES_PER_REVERSAL = 50  # a row with so many counts as sorted
 _BUSY_SHARE = 0.9  # of the values move, in a row that may be too smooth
 _MAX_CANCELLATION = 2.0**18  # squared, it leaves a float64 a few digits
 _SAFE_LEVEL = _MAX_CANCELLATION / 64  # below this, only unusually large weights cancel so much
+_FAR_LEVELS = 2.0**19  # times a large change
+_TRIMMED = 32  # one value in so many, at each end of a range, may be a spike
 _ORDER, _FITTED_VALUES = 32, 256  # of a trial fit
 
 
@@ -163,6 +165,15 @@ def _strains_a_fit(series: Floats) -> bool:
     return bool(level * np.abs(weights).max() > _MAX_CANCELLATION * noise)
 
 
+def _has_far_levels(sample: Ints, changes: Ints) -> bool:
+    """Whether it dwells at levels so far apart that a fit loses sight of its small changes."""
+    ranked, sizes = np.sort(sample), np.sort(np.abs(changes.astype(np.float64)))
+    trim = len(sample) // _TRIMMED
+    return bool(
+        float(ranked[-1 - trim]) - float(ranked[trim]) > _FAR_LEVELS * (sizes[-trim - 1] + 1)
+    )
+
+
 def _wants_differences(row: Plane) -> bool:
     sample = row.sample(_SAMPLE)
     changes = sample[1:] - sample[:-1]
@@ -172,8 +183,12 @@ def _wants_differences(row: Plane) -> bool:
     falling = np.count_nonzero(changes < 0)
     if min(falling, moving - falling) <= moving // _MOVES_PER_REVERSAL:
         return True  # sorted: a clock or a counter
+    if row.frame.size < _SAMPLE:
+        return False
+    if _has_far_levels(sample, changes):
+        return True
     stretch = central(row.present, _SAMPLE // 2)
-    busy = moving > _BUSY_SHARE * len(changes) and row.frame.size >= _SAMPLE
+    busy = moving > _BUSY_SHARE * len(changes)
     return bool(busy) and _strains_a_fit((stretch - stretch[0]).astype(np.float64))
 
 

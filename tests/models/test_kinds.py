@@ -94,6 +94,14 @@ def test_spikes_in_a_heavy_tail_do_not_blind_the_spread(level):
     assert size(spiked, level) <= 1.25 * size(array, level)
 
 
+@pytest.mark.parametrize("level", ["fast", "default"])
+@pytest.mark.parametrize("bits", [24, 31, 54])
+def test_a_shift_of_level_costs_only_itself(level, bits):
+    walk = np.random.default_rng(0).integers(-8, 9, SIZE).cumsum()
+    shifted = walk + (np.arange(SIZE) // 6000 % 3 << bits)
+    assert size(shifted, level) <= size(walk, level) + 300
+
+
 def test_constant_stretches_cost_almost_nothing():
     noise = generate("walk", 5000)
     assert size(np.pad(noise, 500_000, "edge")) <= size(noise) + 100

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from squashcomp.compiler.jit import helper, inline, kernel
+from squashcomp.compiler.machine import to_int
 from squashcomp.models.canvas import Canvas
 from squashcomp.models.frame import Floats, Ints, Mask
 from squashcomp.models.gram import blend, clear, factorise
@@ -95,7 +96,7 @@ def fit_pages(
     coordinates: Coordinates,
 ) -> int:
     """Fill in the sets' coordinates and lengths. Returns the number of sets."""
-    sets = 0
+    sets = to_int(0)  # for a literal, `quantise` would be compiled a second time
     for page in pages:
         update_pilot(canvas, predictor, sums, page)
         gather(canvas, predictor, sums, page, thinning, len(sums.counts) // 2)
@@ -109,7 +110,7 @@ def fit_pages(
                 sets += 1
             segments.lengths[max(sets - 1, 0)] += min(cells, page[CELLS] - cell)
             cell += cells
-    return max(sets, 1)
+    return int(max(sets, 1))
 
 
 @kernel

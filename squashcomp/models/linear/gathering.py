@@ -10,7 +10,7 @@ import numpy as np
 
 from squashcomp.compiler.jit import helper, inline
 from squashcomp.compiler.lanes import load, store
-from squashcomp.compiler.machine import get, put
+from squashcomp.compiler.machine import get, put, to_int
 from squashcomp.compiler.memory import aligned_empty, aligned_zeros
 from squashcomp.models.canvas import QUAD, SPAN, WINDOW, Canvas, is_absent, row_start
 from squashcomp.models.frame import Floats, Ints, Mask
@@ -120,7 +120,8 @@ def _gather_span(
     """Add a span's samples to `node`, or to the leaves from there that their activity picks."""
     start, index = row_start(canvas, row) + span * SPAN, row * canvas.width + span * SPAN
     mean, size = _square_errors(canvas, predictor, sums, row, span), sums.batches.shape[2]
-    sorting, waiting = node != ROOT and predictor.cell_spans == BY_ACTIVITY, 0
+    sorting = node != ROOT and predictor.cell_spans == BY_ACTIVITY
+    waiting = to_int(0)  # for a literal, `add_samples` would be compiled a second time
     for step in range(min(SPAN, canvas.width - span * SPAN)):
         if is_absent(canvas, index + step):
             continue

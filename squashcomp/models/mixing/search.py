@@ -40,12 +40,11 @@ def _window_count(geometry: Geometry, useful: int, available: int, light: bool) 
 
 
 def _windows(geometry: Geometry, style: Style, light: bool) -> Ints:
-    """An even number: those that the quick engine found useful, and then the likeliest others."""
+    """Those that the quick engine found useful, and then the likeliest others."""
     candidates = candidate_windows(geometry).tolist() + ([] if geometry.picture else _FAR_WINDOWS)
     useful = style.windows.tolist()
     ranked = useful + [window for window in candidates if list(window) not in useful]
-    count = _window_count(geometry, len(useful), len(ranked), light)
-    return np.array(ranked[: count - count % 2], np.int64)
+    return np.array(ranked[: _window_count(geometry, len(useful), len(ranked), light)], np.int64)
 
 
 def _seldom_repeats(plane: Plane) -> bool:

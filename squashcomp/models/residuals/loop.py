@@ -29,6 +29,7 @@ from squashcomp.models.residuals.spread import (
     Spread,
     Trail,
     begin_row,
+    capped,
     end_burst,
     end_row,
     expected_sizes,
@@ -150,7 +151,7 @@ def _code_burst(
         coder, overdrawn = _code_raw_bits(coder, work, first, tracks.steps)
         if rarely(overdrawn or escapes != 0):
             coder, sizes = _catch_up(coder, work, sizes, escapes, first, tracks.steps)
-        errors = where_below(live, 1, trail.medium, sizes)
+        errors = where_below(live, 1, trail.medium, capped(trail, sizes))
         store(spread.errors, row_start(spread, row) + burst * BURST + step * LANES, errors)
         trail = follow(trail, errors)
     end_burst(spread, tracks, row, burst)

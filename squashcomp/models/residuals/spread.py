@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from squashcomp.compiler.jit import helper, inline
-from squashcomp.compiler.lanes import Lanes, load, repeat, store, total
+from squashcomp.compiler.lanes import Lanes, at_most, load, repeat, store, total
 from squashcomp.compiler.machine import get, put
 from squashcomp.compiler.memory import aligned_zeros
 from squashcomp.models.canvas import lag_within
@@ -28,6 +28,7 @@ TERMS = _FIRST_SOURCE + _SOURCES * _TERMS_PER_SOURCE
 MAX_COLUMN_MEMORY = 12
 
 _FAST_RATE, _MEDIUM_RATE, _SLOW_RATE = np.float32(1 / 4), np.float32(1 / 16), np.float32(1 / 128)
+_MOST_GROWTH, _LEAST_CAP = np.float32(64), np.float32(256)
 _ROW_KEEP = np.float32(63 / 64)  # for each burst
 _OWN_SUM, _COUNT = _SOURCES, _SOURCES + 1
 _MARGIN = BURST  # on each side of a row of errors
@@ -76,6 +77,12 @@ def row_start(spread: Spread, row: int) -> int:
 def level_trail(size: np.float32) -> Trail:
     lanes = repeat(size, LANES)
     return Trail(lanes, lanes, lanes, lanes)
+
+
+@inline
+def capped(trail: Trail, sizes: Lanes) -> Lanes:
+    """A spike must not blind the slow averages, which take thousands of steps to forget."""
+    return at_most(sizes, trail.slow * _MOST_GROWTH + _LEAST_CAP)
 
 
 @inline
