@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -94,13 +95,15 @@ def slicing(sizes: argparse.Namespace) -> Rows:
 
 
 def threads(sizes: argparse.Namespace) -> Rows:
-    for form in FORMATS:
-        data = b"".join(pieces(form, sizes.file_bytes))
+    for form, size in product(FORMATS, (sizes.file_bytes, 4 * sizes.file_bytes)):
+        if form == "other" and size > sizes.file_bytes:
+            continue  # lzma would take minutes
+        data = b"".join(pieces(form, size))
         packed = squashcomp.compress(data)
         check_restored(data, squashcomp.decompress(packed))
         jobs = partial(squashcomp.compress, data), partial(squashcomp.decompress, packed)
-        seconds = [[best(partial(job, threads=n), 2) for n in (1, 2)] for job in jobs]
-        yield [form, *(f"{one / two:.2f}" for one, two in seconds)]
+        seconds = [[best(partial(job, threads=n), 3) for n in (1, 2)] for job in jobs]
+        yield [form, amount(len(data)), *(f"{one / two:.2f}" for one, two in seconds)]
 
 
 def start_up(_sizes: argparse.Namespace) -> Rows:
@@ -149,7 +152,7 @@ PARTS = {
     "pipe": (huge_pipe, "A huge pipe, two threads a process", PIPE_COLUMNS),
     "tenfold": (tenfold, "Ten times the input, through a pipe", PIPE_COLUMNS),
     "slice": (slicing, "1,000 rows from the middle", ["shape", "open and read", "all", "share"]),
-    "threads": (threads, "Speed-up of two threads over one", ["format", "encode", "decode"]),
+    "threads": (threads, "Two threads over one", ["format", "size", "encode", "decode"]),
     "start": (start_up, "Start-up on a 4 kB input", ["command", "time", "over importing numba"]),
     "small": (small_calls, "A call on 1,000 values", ["values", "codec", "encode", "decode"]),
 }

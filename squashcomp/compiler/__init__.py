@@ -1,1 +1,1 @@
-"""Everything that knows about numba: compile options, the kernel cache, vector types."""
+"""Everything that knows about numba: compile options, the kernel cache, vector types, memory."""

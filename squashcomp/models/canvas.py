@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from squashcomp.compiler.jit import helper, inline, kernel
 from squashcomp.compiler.lanes import at_least, at_most, lane, load, repeat
 from squashcomp.compiler.machine import get, put, wrapping_sub
+from squashcomp.compiler.memory import aligned_zeros
 from squashcomp.models.frame import Floats, Frame, Ints
 from squashcomp.models.geometry import Geometry
 
@@ -53,7 +54,7 @@ def blank_canvas(
     """
     margin = -(-max(reach, MIN_MARGIN) // MIN_MARGIN) * MIN_MARGIN
     stride = margin + span_count(geometry.width) * SPAN + MAX_AHEAD
-    past = np.zeros((geometry.given + geometry.rows if reach else 0, stride))
+    past = aligned_zeros((geometry.given + geometry.rows if reach else 0, stride))
     for row, column in zip(past, reversed(frame.references), strict=False):
         row[margin : margin + len(column)] = column - column[0]
     absent = np.zeros(0, bool) if frame.absent is None else frame.absent
@@ -142,16 +143,17 @@ def stand_in(canvas: Canvas, row: int, at: int) -> float:
     return float(before)
 
 
-@helper
+@inline
 def draw_stretch(canvas: Canvas, row: int, first: int, end: int) -> None:
     """Copy columns of `values` into `past`."""
     start, index = row_start(canvas, row), row * canvas.width
     for column in range(first, end):
-        if is_absent(canvas, index + column):
-            put(canvas.past, start + column, stand_in(canvas, row, start + column))
-        else:
-            value = wrapping_sub(get(canvas.values, index + column), canvas.centre)
-            put(canvas.past, start + column, float(value))
+        value = wrapping_sub(get(canvas.values, index + column), canvas.centre)
+        put(canvas.past, start + column, float(value))
+    if len(canvas.absent) > 0:  # apart, so that the loop above runs in vectors
+        for column in range(first, end):
+            if get(canvas.absent, index + column):
+                put(canvas.past, start + column, stand_in(canvas, row, start + column))
 
 
 @kernel

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
+from squashcomp.compiler.memory import recycling
 from squashcomp.pipeline.options import thread_count
 
 Job = TypeVar("Job")
@@ -35,6 +36,7 @@ def ordered_map(
 
     A job that holds the GIL gains nothing from a thread, so it runs here, where Ctrl-C stops it.
     """
+    function = recycling(function)
     if threads != 1:
         count, jobs = look_ahead(jobs, 2)
         threads = thread_count(threads) if count > 1 else 1

@@ -26,7 +26,7 @@ from squashcomp.compiler.lanes import (
     where_below,
 )
 from squashcomp.compiler.machine import barrier, set_bits
-from squashcomp.compiler.memory import aligned_copy
+from squashcomp.compiler.memory import aligned_copy, aligned_empty
 from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.errors import require
 
@@ -65,7 +65,8 @@ class Head(NamedTuple):
 
 def writing_tape(steps: int) -> Tape:
     states = np.full(LANES, _LEAST_STATE, np.uint32)
-    return Tape(None, states, np.empty(0, np.uint16), np.empty(steps * LANES, np.uint32), _TURNS)
+    intervals = aligned_empty(steps * LANES, np.uint32)
+    return Tape(None, states, np.empty(0, np.uint16), intervals, _TURNS)
 
 
 def read_tape(fields: FieldReader, lanes: int) -> Tape:
@@ -115,7 +116,7 @@ def _code_backwards(
 
 def write_tape(out: FieldWriter, tape: Tape, end: int, lanes: int) -> None:
     """Code what an encoder noted up to the position `end`. Further lanes must have been idle."""
-    words = np.empty(end + LANES, np.int16)
+    words = aligned_empty(end + LANES, np.int16)
     first = _code_backwards(tape, end, words, _CHOSEN_LAST)
     for state in tape.states[:lanes].tolist():
         out.uint(state - _LEAST_STATE)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from squashcomp.compiler.memory import aligned_copy
 from squashcomp.models.frame import INTEGER
 
 
@@ -27,9 +28,8 @@ def plane_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 def to_plane(array: NDArray[Any]) -> NDArray[Any]:
     """Contiguous, aligned and writable, as kernels need it. Nothing writes to it."""
-    return np.require(
-        array.view(_storage(array.dtype)), plane_dtype(array.dtype), ["C", "A", "W", "E"]
-    )
+    values, dtype = np.asarray(array).view(_storage(array.dtype)), plane_dtype(array.dtype)
+    return values if values.dtype == dtype and values.flags.carray else aligned_copy(values, dtype)
 
 
 def from_plane(values: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:

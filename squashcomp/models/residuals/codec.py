@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from squashcomp.compiler.memory import aligned_zeros
 from squashcomp.container.fields import FieldReader
 from squashcomp.errors import require
 from squashcomp.models.frame import Ints, Mask
@@ -35,7 +36,7 @@ class Record(NamedTuple):
 def blank_residuals(geometry: Geometry, manner: Manner) -> Ints:
     """Flat, with room after the last row for all tracks."""
     spare = LANES * steps_in_row(geometry.width, manner.tracks)
-    return np.zeros((geometry.rows - 1) * geometry.width + spare, np.int64)
+    return aligned_zeros((geometry.rows - 1) * geometry.width + spare, np.int64)
 
 
 def _level_count(geometry: Geometry) -> int:
