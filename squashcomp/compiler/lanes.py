@@ -122,6 +122,11 @@ def running_totals(typing: Any, lanes: Any) -> Any:
     return lanes(lanes), lower
 
 
+def _has_mask_registers(context: Any) -> bool:
+    _, _, features = context.codegen().magic_tuple()
+    return "+avx512bw" in features
+
+
 @primitive
 def count_above(typing: Any, lanes: Any, bound: Any) -> Any:
     """For lanes that fill a multiple of 256 bits."""
@@ -129,9 +134,10 @@ def count_above(typing: Any, lanes: Any, bound: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         own, other = operands(context, builder, signature, args, lanes)
         above = is_below(builder, lanes, other, own)
-        # Any order gives the count. This is the one that AVX2 packs two registers into for free.
-        order = np.arange(lanes.count).reshape(-1, 2, 128 // lanes.dtype.bitwidth).swapaxes(0, 1)
-        above = shuffle(builder, above, order.ravel().tolist())
+        if not _has_mask_registers(context):
+            # Any order gives the count. AVX2 packs two registers into this one for free.
+            order = np.arange(lanes.count).reshape(-1, 2, 128 // lanes.dtype.bitwidth)
+            above = shuffle(builder, above, order.swapaxes(0, 1).ravel().tolist())
         mask = builder.bitcast(above, ir.IntType(lanes.count))
         return builder.ctpop(builder.zext(mask, ir.IntType(64)))
 

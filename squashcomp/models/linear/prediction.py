@@ -5,6 +5,7 @@ import numpy as np
 from squashcomp.compiler.jit import inline, kernel
 from squashcomp.compiler.lanes import at_least, at_most, lane, store
 from squashcomp.compiler.machine import (
+    barrier,
     clamp,
     either,
     get,
@@ -73,7 +74,9 @@ def subtract_predictions(
 @inline
 def _restored(predictor: Predictor, kind: int, exact: float, folded: int) -> tuple[int, float]:
     """A value from the centre, as an integer and as a float."""
-    exact = clamp(exact, predictor.lowest, predictor.highest)
+    if rarely(not predictor.lowest <= exact <= predictor.highest):
+        barrier()  # keeps this a branch, for which the next prediction need not wait
+        exact = clamp(exact, predictor.lowest, predictor.highest)
     rounded, residual = np.rint(exact), unfold(kind, folded)
     flipped = is_flipped(kind, exact > rounded)
     value = wrapping_add(to_int(rounded), negated_if(flipped, residual))

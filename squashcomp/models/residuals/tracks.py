@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import inline
-from squashcomp.compiler.lanes import as_floats, load, repeat, store, total, with_lane
+from squashcomp.compiler.lanes import as_floats, mask_below, repeat, store, with_lane
 from squashcomp.compiler.machine import get
 from squashcomp.models.frame import Ints, Mask, Singles
 from squashcomp.models.geometry import Geometry
-from squashcomp.rangecoder.interleaved import LANES
+from squashcomp.rangecoder.interleaved import EVERY_LANE, LANES
 
 BURST_STEPS = 4  # the marks of one track in a burst are read as one word
 BURST = BURST_STEPS * LANES
@@ -67,4 +67,4 @@ def mark_burst(tracks: Tracks, row: int, burst: int) -> bool:
         words = with_lane(words, track, get(tracks.marks, first + track * bursts))
     for step in range(BURST_STEPS):
         store(tracks.live, step * LANES, as_floats(words >> 8 * step & 1))
-    return bool(total(load(tracks.live, 0, BURST)) > 0)
+    return bool(mask_below(words, 1) != EVERY_LANE)
