@@ -86,7 +86,10 @@ def parquet(sample: Sample) -> Iterator[Variant]:
     reading = pyarrow.csv.ReadOptions(
         use_threads=False, skip_rows=commas.index(commas[-1]), block_size=len(text)
     )
-    table = pyarrow.csv.read_csv(io.BytesIO(text), reading)
+    try:
+        table = pyarrow.csv.read_csv(io.BytesIO(text), reading)
+    except pyarrow.ArrowInvalid:
+        return  # such as columns of fixed width, which only the general peers take
     whole = [
         field.name
         for field in table.schema
