@@ -109,6 +109,11 @@ def significant_digits(rng: Generator, size: int) -> Array:
     return np.array([float(f"{value:.5g}") for value in 10 ** rng.uniform(-8, 8, size)])
 
 
+@_kind(NOISE_BITS)
+def printed_singles(rng: Generator, size: int) -> Array:
+    return ((walk(rng, size) + 200_000) / 100).astype(np.float32).astype(float).round(6)
+
+
 @_kind(58.0)
 def wide_floats(rng: Generator, size: int) -> Array:
     return 2 ** rng.uniform(-32, 32, size)

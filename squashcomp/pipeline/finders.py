@@ -13,6 +13,7 @@ from squashcomp.transforms.dictionary import split_by_frequency, split_sorted
 from squashcomp.transforms.digits import split_significant, split_widened
 from squashcomp.transforms.float_bits import split_fixed_point
 from squashcomp.transforms.masks import split_fill, split_wild
+from squashcomp.transforms.printed import split_printed
 from squashcomp.transforms.repeats import split_copies, split_held, split_recurring
 from squashcomp.transforms.runs import split_runs, split_sparse
 from squashcomp.transforms.scaled import split_scaled
@@ -38,6 +39,7 @@ class Finder(NamedTuple):
     again: bool = False  # it may apply to its own parts
     on_sides: bool = True  # it may apply to a transform's side parts
     at_max: bool = True
+    rival: bool = False  # where it applies, a later one must win a trial, however sure it is
 
 
 # In order of precedence.
@@ -46,8 +48,10 @@ FINDERS = (
     Finder(split_wild, "if", Scope.TINY, again=True),
     Finder(split_fill, "if", Scope.SHORT, on_sides=False),
     Finder(split_widened, "f", Scope.TINY, again=True),
-    Finder(split_scaled, "f", Scope.TINY),
+    Finder(split_significant, "f", Scope.FAST, rival=True),
+    Finder(split_scaled, "f", Scope.TINY, again=True),
     Finder(split_exact_step, "i", Scope.TINY, again=True),
+    Finder(split_printed, "i", Scope.PROBE, on_sides=False),
     Finder(split_runs, "bif", Scope.PROBE, at_max=False),  # the mixture does better by itself
     Finder(split_difference, "i", Scope.PROBE, again=True),
     Finder(split_held, "if", Scope.FAST, on_sides=False),
@@ -56,7 +60,6 @@ FINDERS = (
     Finder(split_sorted, "if", Scope.SHORT),
     Finder(split_recurring, "i", Scope.FULL, on_sides=False),
     Finder(split_by_frequency, "i", Scope.FAST),
-    Finder(split_significant, "f", Scope.FAST),
     Finder(split_fixed_point, "f", Scope.SHORT),
 )
 NOT_FOR_SIDES = frozenset(finder for finder in FINDERS if not finder.on_sides)

@@ -21,6 +21,7 @@ from squashcomp.transforms.dictionary import Dictionary
 from squashcomp.transforms.digits import Significant, Widened
 from squashcomp.transforms.float_bits import RAW, FixedPoint, Ordered
 from squashcomp.transforms.masks import Constant, Masked
+from squashcomp.transforms.printed import PrintedSingles
 from squashcomp.transforms.repeats import Repeats
 from squashcomp.transforms.runs import Runs, Sparse
 from squashcomp.transforms.scaled import Scaled
@@ -56,6 +57,7 @@ TRANSFORMS: tuple[type[Transform], ...] = (
     Significant,
     Ordered,
     FixedPoint,
+    PrintedSingles,
 )
 _CONSTANT_TAG = bytes([FIRST_TRANSFORM + TRANSFORMS.index(Constant)])
 

@@ -68,7 +68,7 @@ def _choose_split(plane: Plane, effort: Effort, spent: set[Finder]) -> Split | N
         split = None if finder in spent else finder.find(plane)
         if split is None or (split.transform.KINDS == "f" and not _restores(split, plane)):
             continue
-        if split.certain:
+        if split.certain and not any(other.rival for other in doubtful):
             if not finder.again:
                 spent.add(finder)
             return split

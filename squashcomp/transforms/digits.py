@@ -15,6 +15,7 @@ from squashcomp.transforms.scaled import POWERS_OF_TEN, corrected, correction_bi
 _MIN_NARROW_SHARE = 0.9
 _THINNING, _MIN_SAMPLE = 4, 8  # of the sample in which digits are counted
 _MIN_FITTING_SHARE = 0.97
+_MIN_USING_SHARE = 0.1
 _TOLERANCE = 4  # units in the last place
 _MAX_CORRECTION_BITS = 3
 _MAX_DIGITS = 14
@@ -96,9 +97,14 @@ def split_significant(plane: Plane) -> Split | None:
     leading = sample / 10.0**decades * POWERS_OF_TEN[:most, None]
     error = np.abs(leading - np.rint(leading)) / np.abs(leading)
     fits = (error < _TOLERANCE * np.finfo(sample.dtype).eps).mean(axis=1) >= _MIN_FITTING_SHARE
-    if not fits.any() or decades.min() == decades.max():
+    if not fits.any():
         return None
     digits = int(fits.argmax()) + 1
+    # Numbers with a fixed count of decimals fit too, but only the largest use the last digit.
+    smaller = decades < np.sort(decades)[int(_MIN_FITTING_SHARE * (len(decades) - 1))]
+    last_digits = np.rint(leading[digits - 1, smaller]) % 10
+    if np.count_nonzero(last_digits) <= _MIN_USING_SHARE * len(last_digits):
+        return None
     kind = Significant(digits, int(np.clip(decades.min() - digits - 1, -_MAX_POWER, _MAX_POWER)))
     nearest = kind.nearest(kind.ranks(sample), sample.dtype)
     if correction_bits(sample, nearest) > _MAX_CORRECTION_BITS:

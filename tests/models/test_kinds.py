@@ -102,6 +102,31 @@ def test_a_shift_of_level_costs_only_itself(level, bits):
     assert size(shifted, level) <= size(walk, level) + 300
 
 
+@pytest.mark.parametrize("level", ["fast", "default"])
+def test_a_smooth_curve_over_a_few_decades_costs_only_its_rounding(level):
+    curve = np.exp(-8 * np.linspace(0, 1, SIZE) ** 2)
+    assert 8 * size(np.array([float(f"{value:.7g}") for value in curve]), level) < 2.5 * SIZE
+
+
+@pytest.mark.parametrize("level", ["fast", "default"])
+@pytest.mark.parametrize("centre", [-30_000, 9_000, 500_000])
+def test_prices_that_passed_through_float32_cost_no_more_as_text(level, centre):
+    prices = (generate("walk", 10_000) + centre) / 100
+    plain, printed = (
+        "".join(f"{day},{price:.6f}\n" for day, price in enumerate(values.tolist())).encode()
+        for values in (prices, prices.astype(np.float32))
+    )
+    assert len(make.round_trip(printed, level=level)) <= size(plain, level) + 40
+
+
+def test_counts_that_no_float32_explains_are_corrected():
+    counts = np.rint(generate("printed_singles", SIZE) * 10**6).astype("i8")
+    counts[5::1000] += 1
+    packed = make.round_trip(counts)
+    assert make.info(packed).parts[0].transform.startswith("printed float32")
+    assert len(packed) <= size(generate("printed_singles", SIZE)) + 200
+
+
 def test_constant_stretches_cost_almost_nothing():
     noise = generate("walk", 5000)
     assert size(np.pad(noise, 500_000, "edge")) <= size(noise) + 100
