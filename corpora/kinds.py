@@ -109,6 +109,11 @@ def significant_digits(rng: Generator, size: int) -> Array:
     return np.array([float(f"{value:.5g}") for value in 10 ** rng.uniform(-8, 8, size)])
 
 
+@_kind(24.5)
+def extreme_digits(rng: Generator, size: int) -> Array:
+    return np.array([float(f"{value:.5g}") for value in 10 ** rng.uniform(-60, 0, size)])
+
+
 @_kind(NOISE_BITS)
 def printed_singles(rng: Generator, size: int) -> Array:
     return ((walk(rng, size) + 200_000) / 100).astype(np.float32).astype(float).round(6)

@@ -10,7 +10,7 @@ from squashcomp.errors import require
 from squashcomp.models.frame import Frame, Ints, Plane
 from squashcomp.transforms.base import NextPlane, Split, Transform, bits_of, least_safe, ordered
 from squashcomp.transforms.masks import set_aside
-from squashcomp.transforms.scaled import POWERS_OF_TEN, corrected, correction_bits, nonzero_sample
+from squashcomp.transforms.scaled import corrected, correction_bits, nonzero_sample
 
 _MIN_NARROW_SHARE = 0.9
 _THINNING, _MIN_SAMPLE = 4, 8  # of the sample in which digits are counted
@@ -19,7 +19,9 @@ _MIN_USING_SHARE = 0.1
 _TOLERANCE = 4  # units in the last place
 _MAX_CORRECTION_BITS = 3
 _MAX_DIGITS = 14
-_MAX_POWER = len(POWERS_OF_TEN) - 1
+# Past 10**22 these are rounded, which costs a correction of about one bit.
+_POWERS = np.array([float(10**power) for power in range(301)])
+_MAX_SINGLE_POWER = 37  # its reciprocal is not subnormal, as the last power's is not in a float64
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,10 @@ def split_widened(plane: Plane) -> Split | None:
     return Split(Widened(), [Plane(narrow, plane.frame.derived(narrow.dtype))])
 
 
+def _max_power(dtype: np.dtype[Any]) -> int:
+    return len(_POWERS) - 1 if dtype == np.float64 else _MAX_SINGLE_POWER
+
+
 @dataclass(frozen=True)
 class Significant(Transform):
     """Numbers that were printed with a fixed count of digits, numbered in order from zero."""
@@ -64,7 +70,8 @@ class Significant(Transform):
     def ranks(self, values: NDArray[Any]) -> Ints:
         size = np.abs(values.astype(np.float64))
         powers = np.floor(np.log10(size) + 1e-15) - (self.digits - 1)
-        powers = np.nan_to_num(powers).clip(self.least_power, _MAX_POWER).astype(np.int64)
+        powers = np.nan_to_num(powers).clip(self.least_power, _max_power(values.dtype))
+        powers = powers.astype(np.int64)
         leading = np.rint(np.nan_to_num(size / 10.0**powers).clip(0, 10.0**self.digits))
         ranks = (powers - self.least_power) * self._decade + leading.astype(np.int64)
         return np.asarray(np.where(values < 0, -ranks, ranks))
@@ -76,13 +83,13 @@ class Significant(Transform):
     def nearest(self, ranks: Ints, dtype: np.dtype[Any]) -> NDArray[Any]:
         decades = np.maximum((np.abs(ranks) - self._decade // 9) // self._decade, 0)
         leading = np.copysign(np.abs(ranks) - decades * self._decade, ranks)
-        powers = (decades + self.least_power).clip(-_MAX_POWER, _MAX_POWER)
-        scale = POWERS_OF_TEN[np.abs(powers)]
+        powers = (decades + self.least_power).clip(self.least_power, _max_power(dtype))
+        scale = _POWERS[np.abs(powers)]
         return np.asarray(np.where(powers < 0, leading / scale, leading * scale), dtype)
 
     def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
-        in_range = 1 <= self.digits <= _MAX_DIGITS and abs(self.least_power) <= _MAX_POWER
-        require(in_range, "a count of digits is out of range")
+        require(1 <= self.digits <= _MAX_DIGITS, "a count of digits is out of range")
+        require(abs(self.least_power) <= _max_power(frame.dtype), "a power of ten is out of range")
         nearest = self.nearest(next_plane(frame.derived()), frame.dtype)
         return corrected(nearest, next_plane(frame.derived()))
 
@@ -94,7 +101,7 @@ def split_significant(plane: Plane) -> Split | None:
         return None
     decades = np.floor(np.log10(np.abs(sample.astype(np.float64))))
     most = min(np.finfo(sample.dtype).precision - 1, _MAX_DIGITS)
-    leading = sample / 10.0**decades * POWERS_OF_TEN[:most, None]
+    leading = sample / 10.0**decades * _POWERS[:most, None]
     error = np.abs(leading - np.rint(leading)) / np.abs(leading)
     fits = (error < _TOLERANCE * np.finfo(sample.dtype).eps).mean(axis=1) >= _MIN_FITTING_SHARE
     if not fits.any():
@@ -105,7 +112,8 @@ def split_significant(plane: Plane) -> Split | None:
     last_digits = np.rint(leading[digits - 1, smaller]) % 10
     if np.count_nonzero(last_digits) <= _MIN_USING_SHARE * len(last_digits):
         return None
-    kind = Significant(digits, int(np.clip(decades.min() - digits - 1, -_MAX_POWER, _MAX_POWER)))
+    reach = _max_power(sample.dtype)
+    kind = Significant(digits, int(np.clip(decades.min() - digits - 1, -reach, reach)))
     nearest = kind.nearest(kind.ranks(sample), sample.dtype)
     if correction_bits(sample, nearest) > _MAX_CORRECTION_BITS:
         return None

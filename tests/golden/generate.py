@@ -21,7 +21,14 @@ FOLDER = Path(__file__).parent / "files"
 MANIFEST = FOLDER / "manifest.json"
 SAMPLES = Path(__file__).parents[2] / "corpora" / "samples"
 
-SIZES = {"wide_floats": 200, "widened": 400, "chain": 8000, "rare_events": 20_000, "clock": 20_000}
+SIZES = {
+    "extreme_digits": 2400,
+    "wide_floats": 200,
+    "widened": 400,
+    "chain": 8000,
+    "rare_events": 20_000,
+    "clock": 20_000,
+}
 AT_MAX = ("resonance", "channels", "picture", "counts", "stretched", "records")
 
 
