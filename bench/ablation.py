@@ -80,7 +80,6 @@ def main() -> None:
     parser.add_argument("--corpus", type=Path, help="default: build it")
     corpus = parser.parse_args().corpus or build_corpus()
     files = {path.stem: mixture_jobs(path) for path in sorted(corpus.glob("*-*"))}
-    whole = {name: measure(jobs, lambda settings: settings) for name, jobs in files.items()}
 
     def row(part: str) -> list[str]:
         change = REMOVALS[part]
@@ -89,7 +88,10 @@ def main() -> None:
             for name, jobs in files.items()
             if any(change(job[2].settings) != job[2].settings for job in jobs)
         ]
-        without = {name: measure(files[name], change) for name in used}
+        whole, without = {}, {}
+        for name in used:  # side by side, since a machine's speed drifts
+            whole[name] = measure(files[name], lambda settings: settings)
+            without[name] = measure(files[name], change)
         growth = {name: without[name][0] / whole[name][0] for name in used}
         saved = 1 - sum(without[name][1] for name in used) / sum(whole[name][1] for name in used)
         worst = max(growth, key=growth.__getitem__)
