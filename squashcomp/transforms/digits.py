@@ -10,7 +10,7 @@ from squashcomp.errors import require
 from squashcomp.models.frame import Frame, Ints, Plane
 from squashcomp.transforms.base import NextPlane, Split, Transform, bits_of, least_safe, ordered
 from squashcomp.transforms.masks import set_aside
-from squashcomp.transforms.scaled import corrected, correction_bits, nonzero_sample
+from squashcomp.transforms.scaled import ROUNDED_POWERS, corrected, correction_bits, nonzero_sample
 
 _MIN_NARROW_SHARE = 0.9
 _THINNING, _MIN_SAMPLE = 4, 8  # of the sample in which digits are counted
@@ -19,8 +19,6 @@ _MIN_USING_SHARE = 0.1
 _TOLERANCE = 4  # units in the last place
 _MAX_CORRECTION_BITS = 3
 _MAX_DIGITS = 14
-# Past 10**22 these are rounded, which costs a correction of about one bit.
-_POWERS = np.array([float(10**power) for power in range(301)])
 _MAX_SINGLE_POWER = 37  # its reciprocal is not subnormal, as the last power's is not in a float64
 
 
@@ -56,7 +54,7 @@ def split_widened(plane: Plane) -> Split | None:
 
 
 def _max_power(dtype: np.dtype[Any]) -> int:
-    return len(_POWERS) - 1 if dtype == np.float64 else _MAX_SINGLE_POWER
+    return len(ROUNDED_POWERS) - 1 if dtype == np.float64 else _MAX_SINGLE_POWER
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ class Significant(Transform):
         decades = np.maximum((np.abs(ranks) - self._decade // 9) // self._decade, 0)
         leading = np.copysign(np.abs(ranks) - decades * self._decade, ranks)
         powers = (decades + self.least_power).clip(self.least_power, _max_power(dtype))
-        scale = _POWERS[np.abs(powers)]
+        scale = ROUNDED_POWERS[np.abs(powers)]  # an inexact one costs a correction of about a bit
         return np.asarray(np.where(powers < 0, leading / scale, leading * scale), dtype)
 
     def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
@@ -101,7 +99,7 @@ def split_significant(plane: Plane) -> Split | None:
         return None
     decades = np.floor(np.log10(np.abs(sample.astype(np.float64))))
     most = min(np.finfo(sample.dtype).precision - 1, _MAX_DIGITS)
-    leading = sample / 10.0**decades * _POWERS[:most, None]
+    leading = sample / 10.0**decades * ROUNDED_POWERS[:most, None]
     error = np.abs(leading - np.rint(leading)) / np.abs(leading)
     fits = (error < _TOLERANCE * np.finfo(sample.dtype).eps).mean(axis=1) >= _MIN_FITTING_SHARE
     if not fits.any():

@@ -15,7 +15,7 @@ from squashcomp.models.frame import Frame, Ints, Plane
 from squashcomp.transforms.base import NextPlane, Split, Transform
 from squashcomp.transforms.scaled import POWERS_OF_TEN
 
-MAX_DECIMALS = 12  # a float32 times this power of ten is still exact as a float64
+_MAX_DECIMALS = 12  # a float32 times this power of ten is still exact as a float64
 
 _SINGLE = np.dtype(np.float32)
 _MAX_COUNT = 2.0**62
@@ -33,7 +33,7 @@ class PrintedSingles(Transform):
     decimals: int
 
     def join(self, frame: Frame, next_plane: NextPlane) -> Ints:
-        require(0 <= self.decimals <= MAX_DECIMALS, "a decimal scale is out of range")
+        require(0 <= self.decimals <= _MAX_DECIMALS, "a decimal scale is out of range")
         counts = _printed(next_plane(frame.derived(_SINGLE)), POWERS_OF_TEN[self.decimals])
         counts += next_plane(frame.derived())
         return counts
@@ -56,7 +56,7 @@ def split_printed(plane: Plane) -> Split | None:
     telling = np.unique(sample[np.abs(sample) >= _TELLING])
     if len(telling) < _MIN_DISTINCT:
         return None
-    powers = POWERS_OF_TEN[: MAX_DECIMALS + 1, None]
+    powers = POWERS_OF_TEN[: _MAX_DECIMALS + 1, None]
     shares = (_printed(_singles(telling, powers), powers) == telling).mean(axis=1)
     if shares.max() < _MIN_FITTING_SHARE:
         return None

@@ -20,7 +20,8 @@ from squashcomp.transforms.base import (
 )
 from squashcomp.transforms.lattice import fit_lattice
 
-POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # all that are exact
+ROUNDED_POWERS = np.array([float(10**power) for power in range(301)])  # of ten
+POWERS_OF_TEN = ROUNDED_POWERS[:23]  # all that are exact
 
 _SAMPLE, _LATTICE_SAMPLE = 256, 8192
 _LEAST_FOR_BOTH = 2048  # values, for a lattice to be sought where decimals already fit
