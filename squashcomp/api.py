@@ -28,6 +28,7 @@ def compress(
     threads: int | None = None,
     dtype: DTypeLike | None = None,
     channels: int | None = None,
+    verify: bool = True,
     **parameters: Any,
 ) -> bytes:
     """Compress an array, or the bytes of a file, without loss.
@@ -39,11 +40,18 @@ def compress(
         model: "auto", or a named code: "plugin", "squashed", "bayes", "gamma" or "alpha0".
         threads: How many blocks to code at once. The output does not depend on it.
         dtype, channels: The type and row length of headerless bytes, if known.
+        verify: Decode each block and compare it with the data before it is kept.
         parameters: For a named code: family, x0, n0, shape, mean, sigma, symmetric. Any left
             out is chosen from the data and stored.
     """
     options = make_options(
-        level=level, model=model, threads=threads, dtype=dtype, channels=channels, **parameters
+        level=level,
+        model=model,
+        threads=threads,
+        dtype=dtype,
+        channels=channels,
+        verify=verify,
+        **parameters,
     )
     if isinstance(data, Buffer):
         return b"".join(file_frames(Source(_flat_bytes(data)), options))

@@ -3,7 +3,7 @@
 import operator
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ class Options:
     dtype: np.dtype[Any] | None = None  # of headerless bytes
     int24: bool = False  # the dtype is int32, stored in three bytes
     channels: int | None = None
+    verify: bool = True  # decode each block, and compare, before it is written
 
 
 def make_options(
@@ -37,6 +38,7 @@ def make_options(
     threads: int | None = None,
     dtype: DTypeLike | None = None,
     channels: int | None = None,
+    verify: bool = True,
     **parameters: Any,
 ) -> Options:
     if level not in LEVELS:
@@ -53,11 +55,14 @@ def make_options(
         threads = thread_count(threads)
     if channels is not None:
         channels = whole_number("channels", channels, 1, MAX_CHANNELS)
+    if not isinstance(verify, bool | np.bool_):
+        raise InputError(f"verify must be True or False, not {verify!r}")
+    options = Options(level, request, threads, channels=channels, verify=bool(verify))
     if dtype is None:
-        return Options(level, request, threads, channels=channels)
+        return options
     if isinstance(dtype, str) and (int24 := INT24.fullmatch(dtype)):
-        return Options(level, request, threads, np.dtype(f"{int24[1] or '<'}i4"), True, channels)
-    return Options(level, request, threads, _raw_dtype(dtype), False, channels)
+        return replace(options, dtype=np.dtype(f"{int24[1] or '<'}i4"), int24=True)
+    return replace(options, dtype=_raw_dtype(dtype))
 
 
 def thread_count(threads: int | None) -> int:
