@@ -9,8 +9,15 @@ class CorruptDataError(SquashError):
     """The input is damaged, cut short, or not a squashcomp stream."""
 
 
+class UnknownIdError(CorruptDataError):
+    """A stream names a method, model or the like that this release lacks.
+
+    Only the frame's version tells damage from a later addition: see `frames.reading_version`.
+    """
+
+
 class UnsupportedVersionError(SquashError):
-    """The stream was written in a newer format than this release reads."""
+    """The stream uses a newer format, or a part of one, that this release cannot read."""
 
 
 class InputError(SquashError, ValueError):
@@ -21,3 +28,9 @@ def require(condition: object, what: str) -> None:
     """Refuse a stream whose content makes no sense, before anything relies on it."""
     if not condition:
         raise CorruptDataError(f"corrupt data: {what}")
+
+
+def require_known(condition: object, what: str) -> None:
+    """Like `require`, for an id from a list that a later release may extend."""
+    if not condition:
+        raise UnknownIdError(f"corrupt data: {what} is unknown")

@@ -123,7 +123,7 @@ def _read_request(fields: FieldReader, model: str, flags: list[bool]) -> CodeReq
     family = FIXED_VARIANCE if model in GAUSSIAN_CODES else None
     has_family, has_n0, has_x0, has_fixed = flags
     if has_family:
-        family = fields.uint(len(FAMILIES) - 1, "a family")
+        family = fields.choice(len(FAMILIES), "a family")
         given["family"] = FAMILIES[family]
     if has_n0:
         given["n0"] = _read_number(fields, signed=False)
@@ -142,8 +142,8 @@ def _read_column(fields: FieldReader, request: CodeRequest) -> tuple[int, float,
     has_family, has_n0, has_x0, has_fixed = _givens(request)
     power, family = 0, request.families[0]
     if not (has_family and has_n0):
-        limit = len(FAMILIES) * (MAX_N0_POWER + 1) - 1
-        power, family = divmod(fields.uint(limit, "a family"), len(FAMILIES))
+        count = len(FAMILIES) * (MAX_N0_POWER + 1)
+        power, family = divmod(fields.choice(count, "a family"), len(FAMILIES))
         require(family in request.families, "a column's family contradicts its block's")
     x0, fixed = request.x0 or 0.0, request.fixed or 0.0
     if not has_x0:
@@ -158,7 +158,7 @@ def _read_column(fields: FieldReader, request: CodeRequest) -> tuple[int, float,
 
 def read_plan(fields: FieldReader, count: int) -> Plan:
     """The inverse of `write_plan`, for a block of `count` columns."""
-    packed, code = divmod(fields.uint((len(CODES) << _FLAGS) - 1, "a code"), len(CODES))
+    packed, code = divmod(fields.choice(len(CODES) << _FLAGS, "a code"), len(CODES))
     *flags, symmetric, unsigned, flat = (bool(packed >> bit & 1) for bit in range(_FLAGS))
     request = _read_request(fields, CODES[code], flags)
     start = fields.position

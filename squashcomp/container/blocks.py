@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from squashcomp.container.dtypes import values_per_item
 from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
-from squashcomp.container.frames import CHECKSUM_BYTES, Frame
+from squashcomp.container.frames import CHECKSUM_BYTES, VERSION, Frame, reading_version
 from squashcomp.container.layout import (
     Grid,
     Layout,
@@ -18,7 +18,7 @@ from squashcomp.container.layout import (
     write_layout,
 )
 from squashcomp.container.limits import MAX_BLOCK_BYTES, MAX_BLOCK_VALUES, MAX_BLOCKS, MAX_PIECES
-from squashcomp.errors import require
+from squashcomp.errors import require, require_known
 
 METHOD_MASK = 0x0F
 MORE = 0x10  # another piece follows, so this one states its sizes
@@ -49,6 +49,7 @@ class Block(NamedTuple):
     checksum: bytes  # of the restored bytes
     number: int = 1
     offset: int = 0  # in the restored bytes
+    version: int = VERSION  # of the frame that it was read from
 
     @property
     def size(self) -> int:
@@ -65,11 +66,12 @@ def pack_whole(layout: Layout, block: Block) -> bytes:
 
 def unpack_whole(frame: Frame) -> tuple[Layout, Block]:
     fields = FieldReader(frame.body)
-    layout = read_layout(fields)
-    grid = array_grid(layout)
-    size = fields.uint() if grid is None else grid.nbytes
-    check_extent(layout, size)
-    return layout, Block(*_read_pieces(fields, size, layout.grid))
+    with reading_version(frame.version):
+        layout = read_layout(fields)
+        grid = array_grid(layout)
+        size = fields.uint() if grid is None else grid.nbytes
+        check_extent(layout, size)
+        return layout, Block(*_read_pieces(fields, size, layout.grid), version=frame.version)
 
 
 def pack_block(block: Block) -> bytes:
@@ -83,7 +85,8 @@ def unpack_block(frame: Frame) -> Block:
     fields = FieldReader(frame.body)
     number = fields.uint(MAX_BLOCKS, "the block's number")
     offset = fields.uint((number - 1) * MAX_BLOCK_BYTES, "the block's offset")
-    return Block(*_read_pieces(fields, fields.uint(), None), number, offset)
+    with reading_version(frame.version):
+        return Block(*_read_pieces(fields, fields.uint(), None), number, offset, frame.version)
 
 
 def check_extent(layout: Layout, size: int) -> None:
@@ -114,8 +117,8 @@ def _read_pieces(fields: FieldReader, size: int, known: Grid | None) -> tuple[li
     tag = MORE
     while tag & MORE:
         require(len(pieces) < MAX_PIECES, "the block has too many pieces")
-        tag = fields.uint(METHOD_MASK | MORE | SAME_GRID, "the method")
-        require(tag & METHOD_MASK < len(Method), "the method is unknown")
+        tag = fields.choice((METHOD_MASK | MORE | SAME_GRID) + 1, "the method")
+        require_known(tag & METHOD_MASK < len(Method), "the method")
         method = Method(tag & METHOD_MASK)
         grid = None
         if method in NUMERIC:

@@ -67,7 +67,7 @@ def read_dtype(fields: FieldReader) -> np.dtype[Any]:
 
 def _read_member(fields: FieldReader, depth: int) -> np.dtype[Any]:
     require(depth <= MAX_NESTING, "records are nested too deeply")
-    code = fields.uint(FIRST_COMMON + len(COMMON) - 1, "the dtype")
+    code = fields.choice(FIRST_COMMON + len(COMMON), "the dtype")
     if code >= FIRST_COMMON:
         return np.dtype(COMMON[code - FIRST_COMMON])
     if code == SPELLED:

@@ -6,7 +6,7 @@ that nonsense is refused before anything is allocated for it.
 
 import struct
 
-from squashcomp.errors import require
+from squashcomp.errors import require, require_known
 
 Buffer = bytes | bytearray | memoryview
 
@@ -68,6 +68,12 @@ class FieldReader:
             if byte < 0x80:
                 break
         require(byte < 0x80 and (limit is None or value <= limit), f"{what} is out of range")
+        return value
+
+    def choice(self, count: int, what: str) -> int:
+        """The id of one of `count` things, to which a later release may add."""
+        value = self.uint(None, what)
+        require_known(value < count, what)
         return value
 
     def sint(self, bits: int = 64, what: str = "a number") -> int:

@@ -5,19 +5,29 @@ does in an archive of compressed files, a zero is put after it. So a frame can b
 searching, with no trust in any length before it, and a nested stream is never taken for this one.
 """
 
+import re
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 from typing import NamedTuple
 
 from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
 from squashcomp.container.limits import MAX_FRAME_BYTES
 from squashcomp.container.source import READ_BYTES, Source
-from squashcomp.errors import CorruptDataError, UnsupportedVersionError, require
+from squashcomp.errors import (
+    CorruptDataError,
+    UnknownIdError,
+    UnsupportedVersionError,
+    require,
+    require_known,
+)
 
 MAGIC = b"\x89SQZ"
-VERSION = 1  # seven bits; the eighth makes the parity odd, which tells damage from a new version
+VERSION = 2  # seven bits; the eighth makes the parity odd, which tells damage from a new version
+CLOSED_VERSION = 1  # no id is ever added to it
 MARKER = MAGIC + bytes([VERSION])
+ANY_MARKER = re.compile(MAGIC + b"[%c%c]" % (CLOSED_VERSION, VERSION))
 ESCAPED_MAGIC = MAGIC + b"\0"
 ESCAPED = 0x10  # added to the role where the body has escapes
 CHECKSUM_BYTES = 4
@@ -38,6 +48,21 @@ class Frame(NamedTuple):
     body: memoryview
     size: int  # as stored, from the magic to the checksum
     checksum: bytes
+    version: int
+
+
+@contextmanager
+def reading_version(version: int) -> Iterator[None]:
+    """For the content of an intact frame, where an unknown id is a later release's addition."""
+    try:
+        yield
+    except UnknownIdError as error:
+        if version == CLOSED_VERSION:
+            raise
+        reason = str(error).removeprefix("corrupt data: ")
+        raise UnsupportedVersionError(
+            f"the data was written by a newer release, and {reason} to this one: upgrade squashcomp"
+        ) from None
 
 
 def checksum(*buffers: Buffer) -> bytes:
@@ -61,7 +86,8 @@ def read_frame(source: Source) -> Frame:
     """Take the next frame. Nothing in its body is looked at before the checksum has matched."""
     fields = FieldReader(source.peek(MAX_OPENING_BYTES))
     require(fields.remaining == MAX_OPENING_BYTES, "the data is cut short")
-    require(fields.raw(len(MARKER)) == MARKER, "the magic or version is damaged")
+    marker = fields.raw(len(MARKER))
+    require(ANY_MARKER.match(marker), "the magic or version is damaged")
     tag = fields.raw(1)[0]
     length = fields.uint(MAX_FRAME_BYTES, "the length")
     end = fields.position + length
@@ -69,11 +95,12 @@ def read_frame(source: Source) -> Frame:
     require(len(data) == end + CHECKSUM_BYTES, "the data is cut short")
     stored = bytes(data[end:])
     require(checksum(data[:end]) == stored, "the checksum does not match")
-    require(tag & ~ESCAPED <= max(Role), "the frame is of an unknown kind")
+    with reading_version(marker[-1]):
+        require_known(tag & ~ESCAPED <= max(Role), "the frame's role")
     body = data[fields.position : end]
     if tag & ESCAPED:
         body = memoryview(bytes(body).replace(ESCAPED_MAGIC, MAGIC))
-    return Frame(Role(tag & ~ESCAPED), body, len(data), stored)
+    return Frame(Role(tag & ~ESCAPED), body, len(data), stored, marker[-1])
 
 
 def refuse_newer_version(source: Source) -> None:
@@ -82,7 +109,7 @@ def refuse_newer_version(source: Source) -> None:
     if opening[:-1] == MAGIC and opening[-1].bit_count() % 2 and opening[-1] & 0x7F > VERSION:
         raise UnsupportedVersionError(
             f"the data is in format version {opening[-1] & 0x7F}, and this release reads "
-            f"version {VERSION}: upgrade squashcomp"
+            f"versions up to {VERSION}: upgrade squashcomp"
         )
 
 
@@ -101,7 +128,8 @@ def _split_at_markers(source: Source) -> Iterator[tuple[int, bytearray]]:
         searched = max(1, len(pending) - len(MARKER))
         pending += chunk
         while True:
-            end = pending.find(MARKER, searched)
+            marker = ANY_MARKER.search(pending, searched)
+            end = marker.start() if marker else -1
             if end < 0 and len(pending) > MAX_FRAME_BYTES + READ_BYTES:
                 end = len(pending) - len(MARKER)  # no frame is this long, so let it go
             if end < 0:

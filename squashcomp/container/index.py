@@ -7,11 +7,12 @@ from typing import BinaryIO
 from squashcomp.container.blocks import check_extent
 from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.container.frames import (
+    ANY_MARKER,
     CHECKSUM_BYTES,
-    MARKER,
     MAX_OPENING_BYTES,
     Frame,
     read_frame,
+    reading_version,
 )
 from squashcomp.container.layout import Layout, read_layout, write_layout
 from squashcomp.container.limits import MAX_BLOCK_BYTES, MAX_BLOCKS, MAX_FRAME_BYTES
@@ -54,7 +55,8 @@ def pack_index(layout: Layout, index: Index) -> bytes:
 
 def unpack_index(frame: Frame) -> tuple[Layout, Index]:
     fields = FieldReader(frame.body)
-    layout = read_layout(fields)
+    with reading_version(frame.version):
+        layout = read_layout(fields)
     index = Index()
     for _ in range(fields.uint(MAX_BLOCKS, "the number of blocks")):
         frame_bytes = fields.uint(MAX_FRAME_BYTES, "a frame's length")
@@ -72,7 +74,8 @@ def read_last_frame(file: BinaryIO) -> Frame:
     while start < 0:
         file.seek(max(0, size - reach))
         tail = file.read(reach)
-        start = tail.rfind(MARKER, 0, -CHECKSUM_BYTES)
+        markers = ANY_MARKER.finditer(tail, 0, len(tail) - CHECKSUM_BYTES)
+        start = max((marker.start() for marker in markers), default=-1)
         searched_all = reach >= min(size, MAX_FRAME_BYTES + MAX_OPENING_BYTES + CHECKSUM_BYTES)
         require(start >= 0 or not searched_all, "it is missing")
         reach *= 4

@@ -104,7 +104,7 @@ def write_layout(out: FieldWriter, layout: Layout, fixed_size: bool = False) -> 
 
 
 def read_layout(fields: FieldReader) -> Layout:
-    kind = Kind(fields.uint(len(Kind) - 1, "the kind of content"))
+    kind = Kind(fields.choice(len(Kind), "the kind of content"))
     if kind in GRIDLESS:
         return Layout(kind)
     grid = read_grid(fields)

@@ -13,6 +13,7 @@ from squashcomp.container.frames import (
     Role,
     pack_frame,
     read_frame,
+    reading_version,
     refuse_newer_version,
 )
 from squashcomp.container.index import Index, pack_index, unpack_index
@@ -51,7 +52,8 @@ def head_frame(layout: Layout, role: Role = Role.HEAD, fixed_size: bool = False)
 
 def unpack_head(frame: Frame) -> Layout:
     fields = FieldReader(frame.body)
-    layout = read_layout(fields)
+    with reading_version(frame.version):
+        layout = read_layout(fields)
     fields.finish()
     return layout
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from squashcomp.container.frames import reading_version
 from squashcomp.container.parts import Part
 from squashcomp.container.source import Readable, Source
 from squashcomp.container.stream import Blame, read_streams
@@ -39,7 +40,7 @@ def describe_stream(source: Readable) -> list[StreamInfo]:
         for block in stream.blocks():
             blocks, size = blocks + 1, size + block.size
             for piece in block.pieces:
-                with Blame(f"block {block.number}"):
+                with Blame(f"block {block.number}"), reading_version(block.version):
                     parts = describe_piece(piece)
                     accounted = sum(part.size for part in parts)
                     require(accounted == len(piece.payload), "its parts do not add up")

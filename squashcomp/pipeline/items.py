@@ -38,7 +38,7 @@ def encode(array: NDArray[Any], effort: Effort) -> bytes:
 def decode(payload: Buffer, out: NDArray[Any]) -> None:
     fields, target = FieldReader(payload), _opaque(out)
     distinct = fields.uint(out.size, "a count of distinct items")
-    method = _METHODS[fields.uint(len(_METHODS) - 1, "a method")]
+    method = _METHODS[fields.choice(len(_METHODS), "a method")]
     size = (distinct or out.size) * out.itemsize
     data = FieldReader(decode_bytes(Piece(method, size, fields.blob())))
     listed = np.frombuffer(data.raw(size), target.dtype)
@@ -51,7 +51,7 @@ def decode(payload: Buffer, out: NDArray[Any]) -> None:
 
 def describe(payload: Buffer, column: str) -> list[Part]:
     fields = FieldReader(payload)
-    distinct, method = fields.uint(), _METHODS[fields.uint(len(_METHODS) - 1, "a method")]
+    distinct, method = fields.uint(), _METHODS[fields.choice(len(_METHODS), "a method")]
     parts = [Part(column, "items", method.name.lower(), 0, len(fields.blob()))]
     if distinct:
         parts += describe_plane(fields.rest(), column, "item numbers")

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from squashcomp.codes.request import CodeRequest
 from squashcomp.container.blocks import Block, Method, Piece
 from squashcomp.container.fields import Buffer
-from squashcomp.container.frames import checksum
+from squashcomp.container.frames import checksum, reading_version
 from squashcomp.container.layout import Grid
 from squashcomp.container.parts import Part
 from squashcomp.container.stream import Blame
@@ -44,7 +44,7 @@ def encode_block(segments: Sequence[Segment], options: Options) -> Block:
 
 def decode_block(block: Block) -> list[Buffer]:
     """The restored bytes of each piece, checked against the checksum of the original."""
-    with Blame(f"block {block.number}"):
+    with Blame(f"block {block.number}"), reading_version(block.version):
         restored = [_decode_piece(piece) for piece in block.pieces]
         for piece, data in zip(block.pieces, restored, strict=True):
             require(len(data) == piece.size, "the restored data has the wrong length")

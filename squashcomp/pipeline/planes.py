@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
 from squashcomp.container.parts import Part
-from squashcomp.errors import require
+from squashcomp.errors import require, require_known
 from squashcomp.models import listing, short
 from squashcomp.models.frame import INTEGER, Frame
 from squashcomp.models.linear import codec as linear
@@ -83,9 +83,9 @@ def _read_node(
     fields: FieldReader, depth: int
 ) -> tuple[Model | Transform, Iterator[tuple[memoryview, int]]]:
     """What a node is, and its parts with their depths."""
-    tag = fields.uint(FIRST_TRANSFORM + len(TRANSFORMS) - 1, "a transform's id")
+    tag = fields.choice(FIRST_TRANSFORM + len(TRANSFORMS), "a transform")
     if tag < FIRST_TRANSFORM:
-        require(tag <= max(Model), "a model's id is out of range")
+        require_known(tag <= max(Model), "a model")
         return Model(tag), iter(())
     kind = TRANSFORMS[tag - FIRST_TRANSFORM]
     require(depth <= MAX_DEPTH or kind in (Constant, Ordered), "transforms are nested too deeply")

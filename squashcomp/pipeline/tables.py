@@ -152,7 +152,7 @@ def _read_head(fields: FieldReader, size: int) -> _Head:
     require(0 <= size <= MAX_BLOCK_BYTES, "a table is too long")
     data, method = read_leftovers(fields, max_leftover_bytes(size))
     head = FieldReader(data)
-    named = bool(head.uint(1, "a table's kind"))
+    named = bool(head.choice(2, "a table's kind"))
     return _Head(named, read_layout(head, size), bytes(head.rest()), method)
 
 

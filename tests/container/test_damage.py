@@ -89,7 +89,7 @@ def test_a_block_or_head_from_a_similar_stream_is_refused():
     refused(b"".join([theirs[0], *ours[1:]]), "does not match the head")
 
 
-@pytest.mark.parametrize("version", [0x02, 0x83, 0x04])
+@pytest.mark.parametrize("version", [0x83, 0x04])
 def test_a_newer_version_says_to_upgrade(version):
     packed = MAGIC + bytes([version]) + make.specimen("array")[len(MARKER) :]
     refused(packed, f"version {version & 0x7F}.*upgrade", UnsupportedVersionError)
@@ -164,5 +164,5 @@ def test_the_account_adds_up_to_the_byte(kind):
 
 
 def test_the_example_in_the_format_page():
-    packed = bytes.fromhex("8953515a 01 00 0b 00 06 04 02 9242ccb6 00 0102".replace(" ", ""))
+    packed = bytes.fromhex("8953515a 02 00 0b 00 06 04 02 9242ccb6 00 0102".replace(" ", ""))
     assert make.pack(np.array([1, 2], "u1")) == packed + checksum(packed)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.container.limits import MAX_BLOCK_BYTES, MAX_BLOCK_VALUES
-from squashcomp.errors import require
+from squashcomp.errors import require, require_known
 from squashcomp.formats.table.cells import Integers
 from squashcomp.formats.table.decimals import MAX_DIGITS, MAX_EXPONENT
 from squashcomp.formats.table.fitting import MAX_FORMS, Form
@@ -144,14 +144,15 @@ def _read_form(fields: FieldReader, scale: Scale) -> Form:
     if scale.kind == TIME:
         return _read_string(fields, MAX_TIME_FORM_BYTES)
     values: list[Any] = list(_USUAL_FORM)
-    unusual = fields.uint((1 << len(values)) - 1, "a form's set of fields")
+    unusual = fields.choice(1 << len(values), "a form's set of fields")
     for index in range(unusual.bit_length()):
         if unusual >> index & 1 and isinstance(values[index], bytes):
             values[index] = _read_string(fields, MAX_FIELD)
         elif unusual >> index & 1:
             values[index] = fields.uint(MAX_FIELD, "a form's field")
     form = NumberForm(*values)
-    require(form.notation <= FORTRAN and len(form.group) <= MAX_GROUP_BYTES, "an unknown form")
+    require_known(form.notation <= FORTRAN, "a number's notation")
+    require(len(form.group) <= MAX_GROUP_BYTES, "a form's separator is too long")
     return form
 
 
@@ -187,7 +188,7 @@ def _read_scale(fields: FieldReader, kind: int) -> Scale:
 
 
 def _read_column(fields: FieldReader, rows: int) -> ColumnLayout:
-    kind, flags = divmod(fields.uint(_FLAGS * (TIME + 2) - 1, "a column's kind"), _FLAGS)
+    kind, flags = divmod(fields.choice(_FLAGS * (TIME + 2), "a column's kind"), _FLAGS)
     coded = bool(flags & _CODED)
     words = fields.uint(rows if coded else 1, "a word count") if flags & _HAS_WORDS else 0
     scale, forms, codes_from = None, [], 0
