@@ -1,119 +1,37 @@
-"""Write the golden files that are missing: `python -m tests.golden.generate`.
+"""Write the golden files that a format lacks: `python -m tests.golden.generate VERSION`.
 
-A golden file is a promise that every later release decodes it, so none is ever rewritten. The
-manifest has the digest of what each restores to, since numpy's random streams may change.
+A released format's are written by the first release that had it, and any other's by the working
+tree. A golden file is a promise that every later release decodes it, so none is ever rewritten.
 """
 
-import hashlib
-import json
-from pathlib import Path
+import argparse
+from itertools import chain
 
-import numpy as np
-
-import squashcomp
-from corpora import kinds
-from corpora.sources import Source
-from squashcomp.codes.request import FAMILIES
-from tests.container import specimens as make
-from tests.golden import eight_tracks
-
-FOLDER = Path(__file__).parent / "files"
-MANIFEST = FOLDER / "manifest.json"
-SAMPLES = Path(__file__).parents[2] / "corpora" / "samples"
-
-SIZES = {
-    "extreme_digits": 2400,
-    "wide_floats": 200,
-    "widened": 400,
-    "chain": 8000,
-    "rare_events": 20_000,
-    "clock": 20_000,
-}
-AT_MAX = ("resonance", "channels", "picture", "counts", "stretched", "records")
+from tests.golden import boundaries, features
+from tests.golden.manifest import digest, folder_of, read_manifest, version_of, write_manifest
+from tests.releases.installed import RELEASES, encoder
 
 
-def digest(data):
-    if isinstance(data, np.ndarray):
-        data = repr((data.dtype.descr, data.shape)).encode() + make.exact_bytes(data)
-    return hashlib.sha256(data).hexdigest()
-
-
-def _tones():
-    """Long enough for the long filters, and quiet enough to be small."""
-    time = np.arange(21_000)
-    tones = sum(np.sin(time * pitch) for pitch in np.linspace(0.02, 0.5, 24))
-    return np.rint(tones * 0.4).astype("i2")
-
-
-def inputs():
-    """(name, data, options) for every model, transform and file format."""
-    for name in kinds.KINDS:
-        yield name, kinds.generate(name, SIZES.get(name, 3200)), {}
-    for name in AT_MAX:
-        yield (
-            f"{name}-max",
-            kinds.generate(name, 12_000 if name != "records" else 600),
-            {"level": "max"},
-        )
-    yield "tones-max", _tones(), {"level": "max"}
-    yield "walk-fast", kinds.generate("walk", 3200), {"level": "fast"}
-    yield "list", kinds.generate("walk", 8), {}
-    yield "short-series", kinds.generate("resonance", 300), {}
-    yield "short-picture", kinds.generate("picture", 400), {}
-    yield "short-counts", kinds.generate("counts", 400), {}
-    yield "complex", kinds.generate("decimals", 200).view("c16").astype(">c16"), {}
-    yield "fortran", np.asfortranarray(kinds.generate("channels", 400)), {}
-    for name, case in eight_tracks.CASES.items():
-        yield name, case.make(np.random.default_rng(0)), {"level": case.level}
-
-    for family in FAMILIES:
-        source = Source(family)
-        for code in make.CODES[:3]:
-            yield f"{code}-{family}", source.draw((60, 2)), {"model": code, **source.fixed}
-    for code in make.CODES[3:]:
-        for symmetric in False, True:
-            name = code + "-symmetric" * symmetric
-            yield (
-                name,
-                Source("normal_fixed_variance").draw((60, 2)),
-                {"model": code, "symmetric": symmetric},
-            )
-
-    stereo = make.walk((300, 2), "i4")
-    yield "npy", make.npy_bytes(stereo), {}
-    yield "wav", make.wav_bytes(stereo.astype("i2"), after=make.chunk(b"LIST", b"notes")), {}
-    yield "wav-24-bit", make.wav_bytes(stereo, int24=True, extensible=True), {}
-    yield "raw", stereo.tobytes() + b"\1", {"dtype": "<i4", "channels": 2}
-    yield "text", make.prose_bytes(1500), {}
-    yield "noise", np.random.default_rng(0).bytes(40), {}
-    weather = (SAMPLES / "airport-weather.csv").read_bytes()
-    yield "table", weather, {}
-    yield "table-max", weather, {"level": "max"}
-    yield "table-semicolons", make.table_bytes(80).replace(b",", b";").replace(b".", b","), {}
-    yield (
-        "table-bayes",
-        b"".join(b"%d\n" % n for n in Source("poisson").draw(80)),
-        {"model": "bayes"},
-    )
-
-
-def streams():
-    for name, data, options in inputs():
-        yield name, data, lambda data=data, options=options: squashcomp.compress(data, **options)
-    rows = make.walk((200, 2))
-    yield "blocks", rows, lambda: make.pack_small(rows)
-    yield "writer", rows, lambda: make.written(rows[:120], rows[120:])
-
-
-def main():
-    manifest = json.loads(MANIFEST.read_text()) if MANIFEST.exists() else {}
-    for name, data, pack in streams():
-        path = FOLDER / f"{name.replace('_', '-')}.sqz"
-        if path.name not in manifest:
-            path.write_bytes(pack())
-            manifest[path.name] = digest(data)
-    MANIFEST.write_text(json.dumps(manifest, indent=1, sort_keys=True) + "\n")
+def generate(version):
+    folder = folder_of(version)
+    digests = read_manifest(folder)
+    release = next((release for release in RELEASES if release.format == version), None)
+    with encoder(release) as compress:
+        for name, data, options in chain(features.inputs(), boundaries.inputs()):
+            path = folder / f"{name.replace('_', '-')}.sqz"
+            if path.name in digests:
+                continue
+            packed = compress(data, options)
+            if version_of(packed) != version:
+                raise SystemExit(f"the encoder writes format {version_of(packed)}, not {version}")
+            folder.mkdir(exist_ok=True)
+            path.write_bytes(packed)
+            digests[path.name] = digest(data)
+            write_manifest(folder, digests)
+            print(f"{len(packed):7}  {path.name}", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("version", type=int, help="of the format")
+    generate(parser.parse_args().version)

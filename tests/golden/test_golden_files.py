@@ -1,38 +1,18 @@
-"""Files of format version 1 must decode for ever."""
-
-import json
+"""Files of a released format must decode for ever. This module uses only the public API."""
 
 import pytest
 
 import squashcomp
-from squashcomp.pipeline.planes import TRANSFORMS, Model
-from tests.container import specimens as make
-from tests.golden.eight_tracks import CASES
-from tests.golden.generate import FOLDER, MANIFEST, digest
-from tests.models.traits import watching
+from tests.golden.manifest import GOLDEN, digest, folder_of, golden_files, version_of
 
-DIGESTS = json.loads(MANIFEST.read_text())
+DIGESTS = golden_files()
 
 
-@pytest.mark.parametrize("name", DIGESTS)
-def test_it_still_decodes(name):
-    assert digest(squashcomp.decompress((FOLDER / name).read_bytes())) == DIGESTS[name]
+@pytest.mark.parametrize("path", DIGESTS, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_it_still_decodes(path):
+    assert digest(squashcomp.decompress(path.read_bytes())) == DIGESTS[path]
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_it_uses_eight_tracks_as_its_name_says(name):
-    with watching() as seen:
-        squashcomp.decompress((FOLDER / f"{name}.sqz").read_bytes())
-    assert any(traits >= CASES[name].traits | {"eight tracks"} for traits in seen)
-
-
-def test_every_model_transform_and_format_has_a_golden_file():
-    assert sorted(path.name for path in FOLDER.glob("*.sqz")) == sorted(DIGESTS)
-    streams = [make.info((FOLDER / name).read_bytes()) for name in DIGESTS]
-    assert {stream.kind for stream in streams} == {"array", "npy", "wav", "raw", "table", "bytes"}
-    parts = [part for stream in streams for part in stream.parts]
-    models = {part.model for part in parts}
-    assert models >= {model.name.lower() for model in Model} | {"stored", "deflate", "lzma"}
-    assert all(any(code in model for model in models) for code in make.CODES)
-    steps = models | {step.split(" (")[0] for part in parts for step in part.transform.split(" > ")}
-    assert steps >= {transform.NAME for transform in TRANSFORMS}
+def test_each_is_listed_under_the_format_that_it_has():
+    assert sorted(GOLDEN.glob("*/*.sqz")) == sorted(DIGESTS)
+    assert [p for p in DIGESTS if p.parent != folder_of(version_of(p.read_bytes()))] == []

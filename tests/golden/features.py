@@ -1,0 +1,83 @@
+"""Inputs for golden files that between them use every model, transform and file format."""
+
+from pathlib import Path
+
+import numpy as np
+
+from corpora import kinds
+from corpora.sources import Source
+from squashcomp.codes.request import FAMILIES
+from tests.container import specimens as make
+from tests.golden import eight_tracks
+
+SAMPLES = Path(__file__).parents[2] / "corpora" / "samples"
+
+SIZES = {
+    "extreme_digits": 2400,
+    "wide_floats": 200,
+    "widened": 400,
+    "chain": 8000,
+    "rare_events": 20_000,
+    "clock": 20_000,
+}
+AT_MAX = ("resonance", "channels", "picture", "counts", "stretched", "records")
+
+
+def _tones():
+    """Long enough for the long filters, and quiet enough to be small."""
+    time = np.arange(21_000)
+    tones = sum(np.sin(time * pitch) for pitch in np.linspace(0.02, 0.5, 24))
+    return np.rint(tones * 0.4).astype("i2")
+
+
+def inputs():
+    """(name, data, options)"""
+    for name in kinds.KINDS:
+        yield name, kinds.generate(name, SIZES.get(name, 3200)), {}
+    for name in AT_MAX:
+        yield (
+            f"{name}-max",
+            kinds.generate(name, 12_000 if name != "records" else 600),
+            {"level": "max"},
+        )
+    yield "tones-max", _tones(), {"level": "max"}
+    yield "walk-fast", kinds.generate("walk", 3200), {"level": "fast"}
+    yield "list", kinds.generate("walk", 8), {}
+    yield "short-series", kinds.generate("resonance", 300), {}
+    yield "short-picture", kinds.generate("picture", 400), {}
+    yield "short-counts", kinds.generate("counts", 400), {}
+    yield "complex", kinds.generate("decimals", 200).view("c16").astype(">c16"), {}
+    yield "fortran", np.asfortranarray(kinds.generate("channels", 400)), {}
+    for name, case in eight_tracks.CASES.items():
+        yield name, case.make(np.random.default_rng(0)), {"level": case.level}
+
+    for family in FAMILIES:
+        source = Source(family)
+        for code in make.CODES[:3]:
+            yield f"{code}-{family}", source.draw((60, 2)), {"model": code, **source.fixed}
+    for code in make.CODES[3:]:
+        for symmetric in False, True:
+            name = code + "-symmetric" * symmetric
+            yield (
+                name,
+                Source("normal_fixed_variance").draw((60, 2)),
+                {"model": code, "symmetric": symmetric},
+            )
+
+    stereo = make.walk((300, 2), "i4")
+    yield "npy", make.npy_bytes(stereo), {}
+    yield "wav", make.wav_bytes(stereo.astype("i2"), after=make.chunk(b"LIST", b"notes")), {}
+    yield "wav-24-bit", make.wav_bytes(stereo, int24=True, extensible=True), {}
+    yield "raw", stereo.tobytes() + b"\1", {"dtype": "<i4", "channels": 2}
+    yield "text", make.prose_bytes(1500), {}
+    yield "noise", np.random.default_rng(0).bytes(40), {}
+    weather = (SAMPLES / "airport-weather.csv").read_bytes()
+    yield "table", weather, {}
+    yield "table-max", weather, {"level": "max"}
+    yield "table-semicolons", make.table_bytes(80).replace(b",", b";").replace(b".", b","), {}
+    yield (
+        "table-bayes",
+        b"".join(b"%d\n" % n for n in Source("poisson").draw(80)),
+        {"model": "bayes"},
+    )
+    yield "writer", make.walk((200, 2)), {"flush_at": [120]}

@@ -1,0 +1,28 @@
+"""The golden files use all that a decoder can do."""
+
+import pytest
+
+import squashcomp
+from squashcomp.pipeline.planes import TRANSFORMS, Model
+from tests.container import specimens as make
+from tests.golden.eight_tracks import CASES
+from tests.golden.manifest import folder_of, golden_files
+from tests.models.traits import watching
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_it_uses_eight_tracks_as_its_name_says(name):
+    with watching() as seen:
+        squashcomp.decompress((folder_of(1) / f"{name}.sqz").read_bytes())
+    assert any(traits >= CASES[name].traits | {"eight tracks"} for traits in seen)
+
+
+def test_every_model_transform_and_format_has_a_golden_file():
+    streams = [make.info(path.read_bytes()) for path in golden_files()]
+    assert {stream.kind for stream in streams} == {"array", "npy", "wav", "raw", "table", "bytes"}
+    parts = [part for stream in streams for part in stream.parts]
+    models = {part.model for part in parts}
+    assert models >= {model.name.lower() for model in Model} | {"stored", "deflate", "lzma"}
+    assert all(any(code in model for model in models) for code in make.CODES)
+    steps = models | {step.split(" (")[0] for part in parts for step in part.transform.split(" > ")}
+    assert steps >= {transform.NAME for transform in TRANSFORMS}
