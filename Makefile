@@ -2,7 +2,11 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench bench-theory
+FUZZ_TESTS := tests/container/test_fuzz_streams.py tests/models/test_nonsense_planes.py \
+	tests/models/test_round_trips.py tests/table/test_table_nonsense.py \
+	tests/golden/test_golden_files.py
+
+.PHONY: demo test fuzz lint check-constants check-releases bench bench-theory
 
 demo: $(VENV)/.base
 	$(BIN)/python -m bench.demo
@@ -10,10 +14,20 @@ demo: $(VENV)/.base
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -q -n auto
 
+fuzz: $(VENV)/.dev
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -q -n auto $(FUZZ_TESTS)
+
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+check-constants: $(VENV)/.dev
+	$(BIN)/python -m tests.golden.change_constants $(NAMES)
+
+check-releases: $(VENV)/.bench
+	$(BIN)/python -m corpora.build build/corpus
+	$(BIN)/python -m tests.releases.check build/corpus $(FOLDERS)
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m bench.compare
