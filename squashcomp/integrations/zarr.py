@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 import squashcomp
 from squashcomp.errors import CorruptDataError, InputError
@@ -37,6 +38,24 @@ def _stored_dtype(spec: ArraySpec) -> np.dtype[Any]:
     return dtype.newbyteorder("<")
 
 
+def _as_stored(chunk: NDArray[Any], spec: ArraySpec) -> NDArray[Any]:
+    """The chunk's bytes under the dtype and shape of its spec, as Zarr's bytes codec reads them.
+
+    A filter need not hand on what the spec says: BitRound gives its floats as integers of the same
+    bits, and Delta a flat array.
+    """
+    dtype = _stored_dtype(spec)
+    values = chunk.astype(chunk.dtype.newbyteorder("<"), copy=False)
+    if (values.shape, values.dtype) == (spec.shape, dtype):
+        return values
+    if values.nbytes != math.prod(spec.shape) * dtype.itemsize:
+        raise InputError(
+            f"a filter hands on {values.size} values of {values.dtype}, which Zarr would read back "
+            f"as {dtype} with shape {spec.shape}"
+        )
+    return values.ravel().view(dtype).reshape(spec.shape)
+
+
 @dataclass(frozen=True)
 class SquashCodec(ArrayBytesCodec):
     """Use as `zarr.create_array(..., serializer=SquashCodec(), compressors=None)`."""
@@ -51,7 +70,14 @@ class SquashCodec(ArrayBytesCodec):
     @classmethod
     def from_dict(cls, data: dict[str, JSON]) -> Self:
         _, configuration = parse_named_configuration(data, NAME, require_configuration=False)
-        return cls(str((configuration or {}).get("level", cls.level)))
+        settings = dict(configuration or {})
+        level = settings.pop("level", cls.level)
+        if settings:
+            raise InputError(
+                f"the {NAME} codec has no setting {', '.join(settings)}: if a newer release wrote "
+                "this array, upgrade squashcomp"
+            )
+        return cls(str(level))
 
     def to_dict(self) -> dict[str, JSON]:
         return {"name": NAME, "configuration": {"level": self.level}}
@@ -64,17 +90,18 @@ class SquashCodec(ArrayBytesCodec):
         raise NotImplementedError("the size depends on the data")
 
     def _encode_sync(self, chunk: NDBuffer, spec: ArraySpec) -> Buffer:
-        values = np.asarray(chunk.as_numpy_array(), _stored_dtype(spec))
+        values = _as_stored(np.asarray(chunk.as_numpy_array()), spec)
         packed = squashcomp.compress(values, level=self.level, threads=1)
         return spec.prototype.buffer.from_bytes(packed)
 
     def _decode_sync(self, packed: Buffer, spec: ArraySpec) -> NDBuffer:
-        dtype = _stored_dtype(spec)
-        limit = math.prod(spec.shape) * dtype.itemsize
+        dtype, count = _stored_dtype(spec), math.prod(spec.shape)
+        limit = count * dtype.itemsize
         values = squashcomp.decompress(packed.to_bytes(), threads=1, max_bytes=limit)
-        if isinstance(values, bytes) or (values.shape, values.dtype) != (spec.shape, dtype):
+        shapes = (spec.shape, (count,))  # release 1.0.0 stored a flattened chunk as it came
+        if isinstance(values, bytes) or values.dtype != dtype or values.shape not in shapes:
             raise CorruptDataError(f"the chunk is not an array of {dtype} with shape {spec.shape}")
-        native = values.astype(spec.dtype.to_native_dtype(), copy=False)
+        native = values.reshape(spec.shape).astype(spec.dtype.to_native_dtype(), copy=False)
         return spec.prototype.nd_buffer.from_numpy_array(native)
 
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:

@@ -151,6 +151,11 @@ def test_configuration(codec):
         codec("best")
 
 
+def test_an_unknown_setting_is_refused_by_name():
+    with pytest.raises(squashcomp.InputError, match="no setting levle"):
+        SquashCodec.from_dict({"name": "squashcomp", "configuration": {"levle": "max"}})
+
+
 def test_metadata():
     assert SquashCodec("max").to_dict() == {"name": "squashcomp", "configuration": {"level": "max"}}
     assert SquashCodec.from_dict(SquashCodec("max").to_dict()).level == "max"
