@@ -1,5 +1,6 @@
 """Converting a caller's rows to an array of some dtype, or refusing if any value would change."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -7,27 +8,73 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from squashcomp.errors import InputError
+from squashcomp.pipeline.segments import plain_array
 
 REAL_KINDS = "biuf"
 EXACT_INTEGERS_BELOW = np.float64(2**53)
+_SCALARS = (int, float, complex, str, bytes, np.generic)
 
 
 def exact_array(rows: ArrayLike, wanted: np.dtype[Any] | None) -> NDArray[Any]:
     """The rows as an array.
 
-    numpy reads a list such as [2**63 + 1, 1] as floats, and rounds it without a word. Such a list
-    is read as `wanted` instead, if that holds it.
+    numpy forces a list's items into one dtype without a word: it rounds integers, wraps dates,
+    prints numbers as text and drops masks. Such a list is read as `wanted` instead, if that holds
+    it, and is otherwise refused.
     """
+    if isinstance(rows, np.ndarray):
+        return rows
     try:
+        items = list(_items(rows))
         array = np.asanyarray(rows)
-    except ValueError as error:
+    except InputError:
+        raise
+    except (ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"these rows do not make an array: {error}") from None
-    if array is rows or array.dtype.kind not in "fc":
+    kind = array.dtype.kind
+    if kind in "fc":
+        return _unrounded(array, items, wanted)
+    if kind in "biuO":  # integers widen exactly, and objects are never stored
         return array
+    # The wanted unit of time may hold dates that the items' finest unit does not.
+    dtype = wanted if kind in "mM" and wanted is not None else array.dtype
+    return _joined(items, dtype).reshape(array.shape)
+
+
+def _items(rows: Any) -> Iterator[Any]:
+    """The scalars and arrays in nested lists, in order."""
+    if isinstance(rows, _SCALARS):
+        yield rows
+    elif not isinstance(rows, Sequence) or isinstance(rows, memoryview):
+        array = np.asanyarray(rows)
+        if np.ma.is_masked(array):
+            raise InputError("these rows hold masked values: fill them, or store the mask apart")
+        plain_array(array.data if isinstance(array, np.ma.MaskedArray) else array)
+        yield rows
+    elif all(issubclass(kind, _SCALARS) for kind in set(map(type, rows))):
+        yield from rows
+    else:
+        for row in rows:
+            yield from _items(row)
+
+
+def _joined(items: list[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Times, text or records, each cast exactly from its own dtype."""
+    parts = []
+    for item in items:
+        values = np.ravel(item)
+        if isinstance(item, str | bytes) and values.item() != item[:]:
+            raise InputError(f"{item!r} ends in zeros, which {dtype} would drop")
+        parts.append(values if values.dtype == dtype else cast_exactly(values, dtype))
+    return np.concatenate(parts, dtype=dtype)
+
+
+def _unrounded(array: NDArray[Any], items: list[Any], wanted: np.dtype[Any] | None) -> NDArray[Any]:
     if not (np.abs(array) >= EXACT_INTEGERS_BELOW).any():
         return array
     # Python compares an integer with a float exactly, which numpy's scalars do not.
-    given = [int(v) if isinstance(v, np.integer) else v for v in np.array(rows, object).flat]
+    values = (value for item in items for value in np.asarray(item, object).flat)
+    given = [int(value) if isinstance(value, np.integer) else value for value in values]
     if _holds(array, given):
         return array
     if wanted is not None and wanted.kind in "iu":

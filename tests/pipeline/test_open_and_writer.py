@@ -1,4 +1,5 @@
 import pickle
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 import dask.array
@@ -166,6 +167,14 @@ def test_rows_that_do_not_fit_are_refused_and_the_rest_kept(path, rows):
         ("f8", [1e300, np.nan, 2**60], [1e300, np.nan, 2.0**60]),
         ("f4", np.array([np.nan, -np.inf]), [np.nan, -np.inf]),
         ("M8[ms]", np.array([1, "NaT"], "M8[s]"), [1000, "NaT"]),
+        ("M8[s]", [np.datetime64("2500"), np.datetime64(10**9, "ns")], ["2500", 1]),
+        ("m8[ms]", [np.timedelta64(1, "s"), np.timedelta64("NaT")], [1000, "NaT"]),
+        ("U4", ["a", "", "b\0c", np.str_("d")], ["a", "", "b\0c", "d"]),
+        (">U4", ("a", "bc"), ["a", "bc"]),
+        ("S4", b"ab", [b"ab"]),
+        ("i2,f4", list(np.ones(2, "i2,f4")), [(1, 1), (1, 1)]),
+        ("f8", [np.ma.array(1.5, mask=False)], [1.5]),
+        ("i2", range(3), [0, 1, 2]),
     ],
 )
 def test_rows_of_another_type_keep_their_values(path, dtype, rows, stored):
@@ -188,6 +197,19 @@ def test_rows_of_another_type_keep_their_values(path, dtype, rows, stored):
         ("M8[s]", np.array([1], "M8[ms]")),
         ("M8[ns]", np.array(["9999"], "M8[D]")),
         ("i4", [[1, 2], [3]]),
+        ("f8", [np.array(2**53 + 1), 0.5]),
+        ("f8", [np.ma.array([1.0, 2.0], mask=[0, 1])]),
+        (None, [[1, np.ma.masked]]),
+        ("i4", deque([np.ma.array([1, 2], mask=[0, 1])])),
+        ("M8[ns]", [np.datetime64("2500-01-01"), np.datetime64(1, "ns")]),
+        (None, [np.array(["2500"], "M8[D]"), np.array([1], "M8[ns]")]),
+        (None, [np.timedelta64(10**6, "D"), np.timedelta64(1, "ns")]),
+        ("m8[s]", [np.timedelta64(1, "s"), 5]),
+        ("U8", [1.50, "a", True]),
+        (None, [b"a", "b"]),
+        ("S4", [b"a\0\0"]),
+        ("U4", "a\0"),
+        (None, [np.full(1, 2**53 + 1, "i8,i8"), np.zeros(1, "f8,f8")]),
     ],
 )
 def test_rows_whose_values_would_change_are_refused(path, dtype, rows):
@@ -219,7 +241,7 @@ def test_a_write_that_is_cut_off_loses_no_rows(path, monkeypatch, fault, threads
 
     with make.small_blocks(), pytest.raises(fault), Writer(path, threads=threads) as writer:
         writer.append(ROWS[:50])
-        monkeypatch.setattr("squashcomp.pipeline.writer.write_all", write_half)
+        monkeypatch.setattr("squashcomp.pipeline.growing.write_all", write_half)
         writer.append(ROWS[50:])
     assert writer.rows >= 64
     make.assert_exact(squashcomp.decompress(path.read_bytes()), ROWS[: writer.rows])
