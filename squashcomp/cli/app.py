@@ -15,6 +15,7 @@ from squashcomp.cli.jobs import Batch
 from squashcomp.cli.messages import EXPECTED_ERRORS, complain, say
 from squashcomp.cli.progress import announce_compiling
 from squashcomp.cli.recover import recover
+from squashcomp.cli.windows import is_terminal
 
 app = typer.Typer(rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 COMMANDS = {
@@ -29,6 +30,7 @@ def root(
     context: typer.Context,
     restore: Annotated[bool, typer.Option("-d", "--decompress", help="Decompress.")] = False,
     level: flags.Level = "default",
+    no_verify: flags.NoVerify = False,
     threads: flags.Threads = None,
     force: flags.Force = False,
     quiet: flags.Quiet = False,
@@ -44,15 +46,14 @@ def root(
     if version:
         print(f"squashcomp {squashcomp.__version__}")
         raise typer.Exit
-    flagged = (
-        level != "default" or threads is not None or any((restore, force, quiet, verbose, _stdout))
-    )
+    switches = (restore, no_verify, force, quiet, verbose, _stdout)
+    flagged = level != "default" or threads is not None or any(switches)
     if context.invoked_subcommand:
         if flagged:
             context.fail(f"Options go after the command, {context.invoked_subcommand}.")
         if context.invoked_subcommand == "analyze":
             announce_compiling()
-    elif not flagged and sys.stdin.isatty():
+    elif not flagged and is_terminal(sys.stdin):
         print(context.get_help(), file=sys.stderr)
         raise typer.Exit(2)
     else:
@@ -60,7 +61,7 @@ def root(
         if restore:
             batch.decompress()
         else:
-            batch.compress(level=level)
+            batch.compress(level=level, verify=not no_verify)
 
 
 def _hint(arguments: list[str]) -> str:

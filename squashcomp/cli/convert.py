@@ -30,6 +30,7 @@ def compress(
     recursive: flags.Recursive = False,
     threads: flags.Threads = None,
     level: flags.Level = "default",
+    no_verify: flags.NoVerify = False,
     dtype: flags.Dtype = None,
     channels: flags.Channels = None,
     model: Annotated[str, _setting("CODE", MODEL_HELP)] = "auto",
@@ -62,7 +63,9 @@ def compress(
         "symmetric": symmetric,
     }
     batch = Batch(files, output, stdout, force, keep, quiet, verbose, recursive, threads)
-    batch.compress(level=level, model=model, dtype=dtype, channels=channels, **parameters)
+    batch.compress(
+        level=level, model=model, dtype=dtype, channels=channels, verify=not no_verify, **parameters
+    )
 
 
 def decompress(

@@ -7,9 +7,11 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from squashcomp.cli.windows import expand_name, expand_names
+
 # Hidden from the list in the help, which would only add their Python types to the usage line.
-File = Annotated[str, Argument(metavar="FILE", hidden=True)]
-Files = Annotated[list[str] | None, Argument(metavar="FILE", hidden=True)]
+File = Annotated[str, Argument(metavar="FILE", hidden=True, callback=expand_name)]
+Files = Annotated[list[str] | None, Argument(metavar="FILE", hidden=True, callback=expand_names)]
 Output = Annotated[str | None, Option("-o", "--output", metavar="OUT", help="Write to this file.")]
 Stdout = Annotated[bool, Option("-c", "--stdout", help="Write to standard output.")]
 Force = Annotated[
@@ -30,6 +32,9 @@ Recursive = Annotated[bool, Option("-r", "--recursive", help="Take the files in 
 Threads = Annotated[
     int | None,
     Option("-T", "--threads", metavar="N", help="Threads (default: one a core, up to 8)."),
+]
+NoVerify = Annotated[
+    bool, Option("--no-verify", help="Do not decode and compare each block before writing it.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 Dtype = Annotated[

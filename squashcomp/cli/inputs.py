@@ -11,14 +11,19 @@ from typing import BinaryIO
 import typer
 
 from squashcomp.cli.messages import EXPECTED_ERRORS, complain, warnings_about
+from squashcomp.errors import SquashError
 
 STANDARD = "-"  # as a file name: standard input or output
 SUFFIX = ".sqz"
 
 
+class InputChangedError(SquashError):
+    """What was read may be no state that the file was ever in."""
+
+
 @dataclass
 class Source:
-    """An open input that counts the bytes read from it."""
+    """An open input that counts the bytes read from it, and fails if it is written to meanwhile."""
 
     name: str
     file: BinaryIO
@@ -32,8 +37,32 @@ class Source:
 
     def read(self, size: int = -1, /) -> bytes:
         data = self.file.read(size)
+        self.require_unchanged()
         self.size += len(data)
         return data
+
+    def seekable(self) -> bool:
+        return self.regular  # on Windows a pipe claims to be
+
+    def tell(self) -> int:
+        return self.file.tell()
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        before = self.file.tell()
+        position = self.file.seek(offset, whence)
+        self.size += position - before
+        return position
+
+    def require_unchanged(self) -> None:
+        if not self.regular:
+            return
+        before, now = self.status, os.fstat(self.file.fileno())
+        if now.st_size != before.st_size:
+            raise InputChangedError(
+                f"it changed from {before.st_size:,} to {now.st_size:,} bytes while it was read"
+            )
+        if now.st_mtime_ns != before.st_mtime_ns:
+            raise InputChangedError("it changed while it was read")
 
 
 def shown_name(path: str) -> str:
@@ -56,6 +85,7 @@ def only_source(path: str) -> Iterator[Source]:
     try:
         with open_source(path) as source:
             yield source
+            source.require_unchanged()
     except EXPECTED_ERRORS as error:
         complain(error, shown_name(path))
         raise typer.Exit(1) from None

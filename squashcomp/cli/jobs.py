@@ -11,11 +11,20 @@ from typing import Any
 
 import typer
 
-from squashcomp.cli.inputs import STANDARD, SUFFIX, Source, files_under, open_source, shown_name
+from squashcomp.cli.inputs import (
+    STANDARD,
+    SUFFIX,
+    InputChangedError,
+    Source,
+    files_under,
+    open_source,
+    shown_name,
+)
 from squashcomp.cli.messages import EXPECTED_ERRORS, amount, complain, say
 from squashcomp.cli.outputs import Sink, open_sink
 from squashcomp.cli.progress import announce_compiling, progress_bar
-from squashcomp.cli.removal import remove_source, verify_pair
+from squashcomp.cli.removal import remove_source, verify_output
+from squashcomp.cli.windows import is_terminal
 from squashcomp.errors import InputError
 
 
@@ -60,7 +69,7 @@ class Batch:
     def _decode(self, source: Source, sink: Sink) -> None:
         from squashcomp.pipeline.streams import decompress_stream
 
-        if source.file.isatty() and not self.force:
+        if is_terminal(source.file) and not self.force:
             raise InputError("compressed data is not read from a terminal; -f forces it")
         decompress_stream(source, sink, threads=self.threads)
 
@@ -84,6 +93,9 @@ class Batch:
             try:
                 with open_source(path) as source:
                     job(path, source)
+            except InputChangedError as error:
+                kept = "" if self.keep else ", so it was kept"
+                self._fail(InputChangedError(f"{error}{kept}"), shown_name(path))
             except EXPECTED_ERRORS as error:
                 self._fail(error, shown_name(path))
         if self.failed:
@@ -118,11 +130,7 @@ class Batch:
         self, work: Callable[[Source, Sink], None], path: str, source: Source, packed: bool
     ) -> None:
         started = time.perf_counter()
-
-        def verify(written: str) -> None:
-            packed_path, plain_path = (path, written) if packed else (written, path)
-            verify_pair(packed_path, plain_path, self.threads)
-
+        verify = partial(verify_output, source, packed=packed, threads=self.threads)
         removable = not self.keep and source.named and source.regular
         destination = self._destination(path, packed)
         with open_sink(
@@ -133,7 +141,7 @@ class Batch:
             with self._progress(source, sink):
                 work(source, sink)
         if removable and sink.is_new_file:
-            remove_source(path, source)
+            remove_source(source)
         elif not self.keep and source.named and not self.quiet:
             say(f"squashcomp: {path}: kept: --rm needs both input and output to be regular files")
         if destination != STANDARD or self.verbose:

@@ -20,13 +20,17 @@ def say(line: str) -> None:
     print(plain(line), file=sys.stderr, flush=True)
 
 
+def cause_of(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return "out of memory" if isinstance(error, MemoryError) else str(error)
+
+
 def complain(error: BaseException, name: str | None = None) -> None:
     """One line with the cause, and the file that it concerns."""
-    cause = str(error)
     if isinstance(error, OSError):
-        name, cause = error.filename or name, error.strerror or cause
-    elif isinstance(error, MemoryError):
-        cause = "out of memory"
+        name = error.filename or name
+    cause = cause_of(error)
     say(f"squashcomp: {name}: {cause}" if name else f"squashcomp: {cause}")
 
 

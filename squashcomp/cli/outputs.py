@@ -14,7 +14,9 @@ from typing import BinaryIO
 
 from squashcomp.cli import signals
 from squashcomp.cli.inputs import STANDARD, Source
+from squashcomp.cli.windows import is_terminal
 from squashcomp.errors import InputError
+from squashcomp.pipeline.syncing import sync, sync_folder
 
 PRIVATE = 0o600
 
@@ -40,7 +42,7 @@ class Sink:
 
     @property
     def is_terminal(self) -> bool:
-        return self.file is not None and self.file.isatty()
+        return self.file is not None and is_terminal(self.file)
 
     def write(self, data: bytes | memoryview, /) -> int:
         view = memoryview(data)
@@ -84,15 +86,6 @@ def _copy_attributes(source: Source, partial: str) -> None:
         os.chmod(partial, mode)
 
 
-def _sync_folder(folder: str) -> None:
-    if sys.platform != "win32":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
 @contextlib.contextmanager
 def _closing(sink: Sink, file: BinaryIO) -> Iterator[Sink]:
     try:
@@ -117,7 +110,7 @@ def _new_file(
             # Syncing is slow, so it is done only when another copy of some data is about to go.
             if verify or os.path.lexists(path):
                 with _blame(path):
-                    os.fsync(file.fileno())
+                    sync(file.fileno())
         if verify:
             verify(partial)
         with _blame(path):
@@ -125,7 +118,7 @@ def _new_file(
             _refuse_existing(path, force)  # one may have appeared meanwhile
             os.replace(partial, path)
             if verify:
-                _sync_folder(folder)
+                sync_folder(folder)
 
 
 def open_sink(
@@ -144,7 +137,8 @@ def open_sink(
     name = "(stdout)" if path == STANDARD else path
     status = os.fstat(standard) if path == STANDARD else os.stat(path)
     _refuse_source(name, status, source)
-    if os.path.samestat(status, os.fstat(standard)):  # also by a name such as /dev/stdout
+    # Also by a name such as /dev/stdout. Windows gives every device and pipe the inode 0.
+    if path == STANDARD or (status.st_ino and os.path.samestat(status, os.fstat(standard))):
         file = open(standard, "wb", closefd=False)  # noqa: SIM115
     elif stat.S_ISREG(status.st_mode):
         return _new_file(path, source, force, verify)

@@ -4,10 +4,11 @@ import os
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from squashcomp.cli.inputs import Source
+from squashcomp.cli.inputs import InputChangedError, Source
+from squashcomp.cli.messages import EXPECTED_ERRORS, cause_of
 from squashcomp.errors import SquashError
 
-_MISMATCH = "the output does not match the input, which may have changed; nothing was removed"
+_MISMATCH = "its content does not match"
 
 
 @dataclass
@@ -23,7 +24,7 @@ class _Comparison:
         return len(restored)
 
 
-def verify_pair(packed_path: str, plain_path: str, threads: int | None) -> None:
+def _compare(packed_path: str, plain_path: str, threads: int | None) -> None:
     """Read both files back, and check that the first decodes to exactly the second."""
     from squashcomp.pipeline.streams import decompress_stream
 
@@ -33,11 +34,26 @@ def verify_pair(packed_path: str, plain_path: str, threads: int | None) -> None:
             raise SquashError(_MISMATCH)
 
 
-def remove_source(path: str, source: Source) -> None:
+def verify_output(source: Source, written: str, packed: bool, threads: int | None) -> None:
+    """Check the file `written` against the input, which is the compressed one if `packed`."""
+    packed_path, plain_path = (source.name, written) if packed else (written, source.name)
+    try:
+        _compare(packed_path, plain_path, threads)
+    except EXPECTED_ERRORS as error:
+        _require_same_file(source)
+        raise SquashError(
+            f"kept, as the output failed its check and was discarded: {cause_of(error)}"
+        ) from error
+
+
+def remove_source(source: Source) -> None:
     """Delete the input, unless it was written to or replaced after it was opened."""
-    before, now = source.status, os.stat(path)
-    same_content = (before.st_size, before.st_mtime_ns) == (now.st_size, now.st_mtime_ns)
-    if not (same_content and os.path.samestat(before, now)):
-        raise SquashError("it changed while it was being read, so it was not removed")
+    _require_same_file(source)
     source.file.close()  # Windows cannot delete an open file
-    os.unlink(path)
+    os.unlink(source.name)
+
+
+def _require_same_file(source: Source) -> None:
+    source.require_unchanged()
+    if not os.path.samestat(source.status, os.stat(source.name)):
+        raise InputChangedError("it was replaced while it was read")

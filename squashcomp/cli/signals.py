@@ -7,9 +7,13 @@ handler deletes the partial files itself, then dies of the signal, as shells and
 import contextlib
 import os
 import signal
+import sys
 from collections.abc import Iterator
 
-_FATAL = ("SIGINT", "SIGTERM", "SIGHUP", "SIGPIPE")
+from squashcomp.cli.windows import CONTROL_C_EXIT
+
+_FATAL = ("SIGINT", "SIGTERM", "SIGHUP", "SIGPIPE", "SIGBREAK")
+_WINDOWS_DESCRIPTORS = 8192  # the most that its C library hands out
 _temporary: set[str] = set()
 
 
@@ -30,15 +34,20 @@ def temporary(path: str) -> Iterator[None]:
 
 
 def _die(number: int, _frame: object) -> None:
+    if sys.platform == "win32":  # which cannot delete an open file
+        os.closerange(3, _WINDOWS_DESCRIPTORS)
     for path in _temporary:
         _delete(path)
+    if sys.platform == "win32":  # where a raised signal is only an exit with status 3
+        os._exit(CONTROL_C_EXIT)
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
 
 
 def install() -> None:
     for number in signal.Signals:
+        if number.name not in _FATAL:  # Windows also lists events that getsignal refuses
+            continue
         # nohup and background jobs ask for a signal to be ignored. SIGPIPE is Python's own doing.
-        wanted = number.name == "SIGPIPE" or signal.getsignal(number) != signal.SIG_IGN
-        if number.name in _FATAL and wanted:
+        if number.name == "SIGPIPE" or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _die)

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import squashcomp
+from squashcomp.cli import inputs
 from squashcomp.pipeline import streams
 
 
@@ -97,8 +98,70 @@ def test_rm_checks_that_the_output_restores_the_input(
 ):
     before = snapshot()
     during_compression(lambda _, sink: sink.write(squashcomp.compress(before[notes][kept])))
-    assert "does not match" in squash("compress", "--rm", notes).err
+    assert squash("compress", "--rm", "--no-verify", notes).err == (
+        "squashcomp: notes.txt: kept, as the output failed its check and was discarded: "
+        "its content does not match\n"
+    )
     assert snapshot() == before
+
+
+def test_rm_does_not_blame_the_input_for_a_corrupt_output(
+    squash, notes, snapshot, during_compression
+):
+    before = snapshot()
+    during_compression(lambda _, sink: sink.write(squashcomp.compress(before[notes])[:-1]))
+    outcome = squash("compress", "--rm", notes)
+    assert outcome.status == 1
+    assert "kept, as the output failed its check and was discarded: corrupt data" in outcome.err
+    assert snapshot() == before
+
+
+def rewrite_in_place(path):
+    with path.open("r+b") as file:
+        file.write(b"THE")
+
+
+@pytest.mark.parametrize("options", [[], ["-c"], ["--rm"]])
+@pytest.mark.parametrize(
+    "change",
+    [lambda path: os.truncate(path, 100), lambda path: os.truncate(path, 20_000), rewrite_in_place],
+    ids=["shrinks", "grows", "same size"],
+)
+def test_an_input_that_changes_while_it_is_read_fails(
+    squash, notes, during_compression, change, options
+):
+    os.utime(notes, (1, 1))  # so that a write within the clock's tick still shows
+    during_compression(lambda compress, _: (change(notes), compress()))
+    status, out, err = squash("compress", notes, *options)
+    assert (status, out, os.listdir()) == (1, b"", ["notes.txt"])
+    assert "notes.txt: it changed" in err
+    assert ("kept" in err) == ("--rm" in options)
+
+
+@pytest.mark.parametrize("name", ["decompress", "test", "info"])
+def test_streams_cut_off_while_they_are_read_fail(squash, monkeypatch, name):
+    stream, read = squashcomp.compress(b"content"), inputs.Source.read
+    Path("a.sqz").write_bytes(stream * 2)
+    monkeypatch.setattr(
+        inputs.Source, "read", lambda *call: os.truncate("a.sqz", len(stream)) or read(*call)
+    )
+    outcome = squash(name, "a.sqz")
+    assert (outcome.status, os.listdir()) == (1, ["a.sqz"])
+    assert "it changed" in outcome.err
+
+
+def test_an_input_that_is_only_renamed_meanwhile_is_compressed(squash, notes, during_compression):
+    during_compression(lambda compress, _: (notes.rename("moved"), compress()))
+    assert squashcomp.decompress(squash("compress", "-c", notes).out) == Path("moved").read_bytes()
+
+
+@pytest.mark.parametrize("name", [[], ["compress"]])
+@pytest.mark.parametrize(("flags", "verify"), [([], True), (["--no-verify"], False)])
+def test_blocks_are_verified_unless_declined(squash, monkeypatch, name, flags, verify):
+    seen = []
+    monkeypatch.setattr(streams, "compress_stream", lambda *_, options: seen.append(options.verify))
+    assert squash(*name, *flags).status == 0
+    assert seen == [verify]
 
 
 def test_rm_keeps_an_input_that_grew_after_the_check(squash, notes, monkeypatch):
