@@ -8,11 +8,18 @@ import numpy as np
 
 from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.container.limits import MAX_DIMENSIONS, MAX_FIELDS, MAX_NESTING
+from squashcomp.container.long_doubles import (
+    FloatFormat,
+    is_long_double,
+    long_double,
+    native_format,
+)
 from squashcomp.errors import CorruptDataError, InputError, require
 
 SPELLED, SUBARRAY, RECORD, ALIGNED_RECORD, FIRST_COMMON = range(5)
 _WIDE = ("i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16")
 COMMON = ("|b1", "|i1", "|u1", *(order + name for order in "<>" for name in _WIDE))
+LONG_DOUBLE = FIRST_COMMON + len(COMMON)
 SPELLING = re.compile(rb"[<>|][fcmMSUV]\d{1,10}(\[([1-9]\d{0,9})?[a-zA-Z]{1,2}\])?")
 MAX_ITEM_BYTES = (1 << 31) - 1  # numpy's own limit
 
@@ -32,13 +39,26 @@ def write_dtype(out: FieldWriter, dtype: np.dtype[Any], depth: int = 0) -> None:
             f"dtype {dtype} holds references to objects, not values: convert the array to "
             "numbers or fixed-width strings"
         )
+    elif not _is_numpys_own(dtype):
+        raise InputError(f"dtype {dtype} is not one of numpy's own: view the array as integers")
     elif dtype.str in COMMON:
         out.uint(FIRST_COMMON + COMMON.index(dtype.str))
-    elif SPELLING.fullmatch(dtype.str.encode()) and np.dtype(dtype.str) == dtype:
-        out.uint(SPELLED)
+    elif is_long_double(dtype.str):
+        out.uint(LONG_DOUBLE)
+        out.uint(native_format())
         out.blob(dtype.str.encode())
     else:
-        raise InputError(f"dtype {dtype} is not one of numpy's own: view the array as integers")
+        out.uint(SPELLED)
+        out.blob(dtype.str.encode())
+
+
+def _is_numpys_own(dtype: np.dtype[Any]) -> bool:
+    """Another package's dtype may spell itself as one of numpy's, or as one that numpy lacks."""
+    try:
+        spelled = dtype.str in COMMON or SPELLING.fullmatch(dtype.str.encode())
+        return bool(spelled) and np.dtype(dtype.str) == dtype
+    except TypeError:
+        return False
 
 
 def _write_record(out: FieldWriter, dtype: np.dtype[Any], depth: int) -> None:
@@ -67,13 +87,13 @@ def read_dtype(fields: FieldReader) -> np.dtype[Any]:
 
 def _read_member(fields: FieldReader, depth: int) -> np.dtype[Any]:
     require(depth <= MAX_NESTING, "records are nested too deeply")
-    code = fields.choice(FIRST_COMMON + len(COMMON), "the dtype")
+    code = fields.choice(LONG_DOUBLE + 1, "the dtype")
+    if code == SPELLED:
+        return _read_spelled(fields, FloatFormat.X87)  # version 1 knew no other
+    if code == LONG_DOUBLE:
+        return _read_spelled(fields, FloatFormat(fields.choice(len(FloatFormat), "a float format")))
     if code >= FIRST_COMMON:
         return np.dtype(COMMON[code - FIRST_COMMON])
-    if code == SPELLED:
-        spelling = bytes(fields.blob())
-        require(SPELLING.fullmatch(spelling), "the dtype makes no sense")
-        return np.dtype(spelling.decode())
     if code == SUBARRAY:
         base = _read_member(fields, depth + 1)
         dimensions = fields.uint(MAX_DIMENSIONS, "a field's number of dimensions")
@@ -89,6 +109,13 @@ def _read_member(fields: FieldReader, depth: int) -> np.dtype[Any]:
         require(offset + record["formats"][-1].itemsize <= record["itemsize"], "a field overhangs")
     dtype: np.dtype[Any] = np.dtype(record, align=code == ALIGNED_RECORD)
     return dtype
+
+
+def _read_spelled(fields: FieldReader, float_format: FloatFormat) -> np.dtype[Any]:
+    stored = bytes(fields.blob())
+    require(SPELLING.fullmatch(stored), "the dtype makes no sense")
+    spelling = stored.decode()
+    return long_double(spelling, float_format) if is_long_double(spelling) else np.dtype(spelling)
 
 
 def _read_text(fields: FieldReader) -> str:

@@ -82,25 +82,41 @@ def pack_frame(role: Role, body: bytes) -> bytes:
     return b"".join((opening, escaped, checksum(opening, escaped)))
 
 
-def read_frame(source: Source) -> Frame:
-    """Take the next frame. Nothing in its body is looked at before the checksum has matched."""
+class Opening(NamedTuple):
+    """What stands before a frame's body. No checksum has vouched for it yet."""
+
+    version: int
+    tag: int
+    body: slice
+
+    @property
+    def frame_bytes(self) -> int:
+        return int(self.body.stop) + CHECKSUM_BYTES
+
+
+def peek_opening(source: Source) -> Opening:
     fields = FieldReader(source.peek(MAX_OPENING_BYTES))
     require(fields.remaining == MAX_OPENING_BYTES, "the data is cut short")
     marker = fields.raw(len(MARKER))
     require(ANY_MARKER.match(marker), "the magic or version is damaged")
     tag = fields.raw(1)[0]
     length = fields.uint(MAX_FRAME_BYTES, "the length")
-    end = fields.position + length
-    data = source.take(end + CHECKSUM_BYTES)
-    require(len(data) == end + CHECKSUM_BYTES, "the data is cut short")
-    stored = bytes(data[end:])
-    require(checksum(data[:end]) == stored, "the checksum does not match")
-    with reading_version(marker[-1]):
+    return Opening(marker[-1], tag, slice(fields.position, fields.position + length))
+
+
+def read_frame(source: Source) -> Frame:
+    """Take the next frame. Nothing in its body is looked at before the checksum has matched."""
+    version, tag, _ = opening = peek_opening(source)
+    data = source.take(opening.frame_bytes)
+    require(len(data) == opening.frame_bytes, "the data is cut short")
+    stored = bytes(data[-CHECKSUM_BYTES:])
+    require(checksum(data[:-CHECKSUM_BYTES]) == stored, "the checksum does not match")
+    with reading_version(version):
         require_known(tag & ~ESCAPED <= max(Role), "the frame's role")
-    body = data[fields.position : end]
+    body = data[opening.body]
     if tag & ESCAPED:
         body = memoryview(bytes(body).replace(ESCAPED_MAGIC, MAGIC))
-    return Frame(Role(tag & ~ESCAPED), body, len(data), stored, marker[-1])
+    return Frame(Role(tag & ~ESCAPED), body, len(data), stored, version)
 
 
 def refuse_newer_version(source: Source) -> None:

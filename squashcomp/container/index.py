@@ -14,7 +14,7 @@ from squashcomp.container.frames import (
     read_frame,
     reading_version,
 )
-from squashcomp.container.layout import Layout, read_layout, write_layout
+from squashcomp.container.layout import Layout, read_layout, read_wav_format, write_layout
 from squashcomp.container.limits import MAX_BLOCK_BYTES, MAX_BLOCKS, MAX_FRAME_BYTES
 from squashcomp.container.source import Source
 from squashcomp.errors import require
@@ -50,6 +50,7 @@ def pack_index(layout: Layout, index: Index) -> bytes:
         out.uint(index.positions[i + 1] - index.positions[i])
         out.uint(index.offsets[i + 1] - index.offsets[i])
         out.raw(checksum)
+    out.raw(layout.wav_format)
     return out.getvalue()
 
 
@@ -62,24 +63,33 @@ def unpack_index(frame: Frame) -> tuple[Layout, Index]:
         frame_bytes = fields.uint(MAX_FRAME_BYTES, "a frame's length")
         size = fields.uint(MAX_BLOCK_BYTES, "a block's size")
         index.add(frame_bytes, size, bytes(fields.raw(CHECKSUM_BYTES)))
-    fields.finish()
     check_extent(layout, index.offsets[-1])
-    return layout, index
+    return read_wav_format(fields, layout), index
 
 
-def read_last_frame(file: BinaryIO) -> Frame:
-    """The frame that ends a file, found by searching backwards for its marker."""
-    size = file.seek(0, os.SEEK_END)
+def read_last_frame(file: BinaryIO) -> tuple[int, Frame]:
+    """The frame that ends a file, and its position, found by searching backwards for its marker."""
+    end = _end_before_zeros(file)
     reach, start = FIRST_SEARCH_BYTES, -1
     while start < 0:
-        file.seek(max(0, size - reach))
-        tail = file.read(reach)
+        first = file.seek(max(0, end - reach))
+        tail = file.read(end - first)
         markers = ANY_MARKER.finditer(tail, 0, len(tail) - CHECKSUM_BYTES)
         start = max((marker.start() for marker in markers), default=-1)
-        searched_all = reach >= min(size, MAX_FRAME_BYTES + MAX_OPENING_BYTES + CHECKSUM_BYTES)
+        searched_all = reach >= min(end, MAX_FRAME_BYTES + MAX_OPENING_BYTES + CHECKSUM_BYTES)
         require(start >= 0 or not searched_all, "it is missing")
         reach *= 4
-    source = Source(memoryview(tail)[start:])
-    frame = read_frame(source)
-    require(source.at_end(), "unexpected bytes follow it")
-    return frame
+    position = file.seek(first + start)
+    frame = read_frame(Source(file))  # its checksum may itself end in zeros
+    require(position + frame.size >= end, "unexpected bytes follow it")
+    return position, frame
+
+
+def _end_before_zeros(file: BinaryIO) -> int:
+    end = file.seek(0, os.SEEK_END)
+    while end:
+        start = file.seek(max(0, end - FIRST_SEARCH_BYTES))
+        if kept := file.read(end - start).rstrip(b"\0"):
+            return start + len(kept)
+        end = start
+    return 0

@@ -1,6 +1,6 @@
 """What a stream holds: the kind of input, and where its numbers lie in the restored bytes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from math import prod
 from typing import Any
@@ -12,9 +12,10 @@ from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.container.limits import MAX_ARRAY_BYTES, MAX_DIMENSIONS
 from squashcomp.errors import require
 
-FORTRAN, INT24 = 1, 2  # flags below a grid's number of dimensions
+FORTRAN, NARROW = 1, 2  # flags below a grid's number of dimensions
 FLAG_BITS = 2
 FIXED_VARINT_BYTES = 9
+NARROW_INT64_BYTES = range(5, 8)
 
 
 class Kind(IntEnum):
@@ -37,10 +38,16 @@ class Grid:
     shape: tuple[int, ...]  # as the bytes lie, the last axis fastest
     fortran: bool = False  # the user's array is the transpose of this one
     int24: bool = False  # each int32 takes three bytes
+    int64_bytes: int = 0  # each int64 takes only so many, if that is fewer than eight
 
     @property
     def item_bytes(self) -> int:
-        return 3 if self.int24 else self.dtype.itemsize
+        return 3 if self.int24 else self.int64_bytes or self.dtype.itemsize
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether the values are stored without their top bytes."""
+        return self.item_bytes < self.dtype.itemsize
 
     @property
     def nbytes(self) -> int:
@@ -61,7 +68,7 @@ class Grid:
         return len(self.shape) <= MAX_DIMENSIONS and extent <= MAX_ARRAY_BYTES
 
     def with_shape(self, *shape: int) -> "Grid":
-        return Grid(self.dtype, shape, self.fortran, self.int24)
+        return Grid(self.dtype, shape, self.fortran, self.int24, self.int64_bytes)
 
     def with_rows(self, rows: int) -> "Grid":
         return self.with_shape(rows, *self.shape[1:])
@@ -72,12 +79,15 @@ class Layout:
     kind: Kind
     grid: Grid | None = None
     start: int = 0  # the bytes of a file before its numbers
+    wav_format: bytes = b""  # a copy of that chunk, from which `recover` rebuilds a lost header
 
 
 def write_grid(out: FieldWriter, grid: Grid, fixed_size: bool = False) -> None:
     """With `fixed_size`, the length of the result does not depend on the shape's lengths."""
     write_dtype(out, grid.dtype)
-    out.uint(len(grid.shape) << FLAG_BITS | FORTRAN * grid.fortran | INT24 * grid.int24)
+    out.uint(len(grid.shape) << FLAG_BITS | FORTRAN * grid.fortran | NARROW * grid.is_narrow)
+    if grid.int64_bytes:
+        out.uint(grid.int64_bytes)
     for length in grid.shape:
         if fixed_size:
             out.raw(bytes(length >> 7 * i & 0x7F | 0x80 for i in range(FIXED_VARINT_BYTES)) + b"\0")
@@ -87,11 +97,15 @@ def write_grid(out: FieldWriter, grid: Grid, fixed_size: bool = False) -> None:
 
 def read_grid(fields: FieldReader) -> Grid:
     dtype = read_dtype(fields)
-    form = fields.uint(MAX_DIMENSIONS << FLAG_BITS | FORTRAN | INT24, "the number of dimensions")
+    form = fields.uint(MAX_DIMENSIONS << FLAG_BITS | FORTRAN | NARROW, "the number of dimensions")
+    int24, int64_bytes = bool(form & NARROW) and dtype.str[1:] == "i4", 0
+    if form & NARROW and not int24:
+        require(dtype.str[1:] == "i8", "narrow samples have the wrong dtype")
+        int64_bytes = fields.uint()
+        require(int64_bytes in NARROW_INT64_BYTES, "the width of the samples is out of range")
     shape = tuple(fields.uint(MAX_ARRAY_BYTES, "the shape") for _ in range(form >> FLAG_BITS))
-    grid = Grid(dtype, shape, bool(form & FORTRAN), bool(form & INT24))
+    grid = Grid(dtype, shape, bool(form & FORTRAN), int24, int64_bytes)
     require(grid.fits_numpy, "the shape is out of range")
-    require(not grid.int24 or dtype.str[1:] == "i4", "24-bit samples have the wrong dtype")
     return grid
 
 
@@ -109,9 +123,17 @@ def read_layout(fields: FieldReader) -> Layout:
         return Layout(kind)
     grid = read_grid(fields)
     if kind == Kind.ARRAY:
-        require(not grid.int24, "an array has 24-bit samples")
+        require(not grid.is_narrow, "an array has narrow samples")
         return Layout(kind, grid)
     return Layout(kind, grid, fields.uint(MAX_ARRAY_BYTES, "the start of the numbers"))
+
+
+def read_wav_format(fields: FieldReader, layout: Layout) -> Layout:
+    """The last field of a head or an index. It is empty in version 1, and for other kinds."""
+    if layout.kind == Kind.WAV:
+        return replace(layout, wav_format=bytes(fields.rest()))
+    fields.finish()
+    return layout
 
 
 def array_grid(layout: Layout) -> Grid | None:

@@ -1,7 +1,9 @@
 """A stream, written and read in order: one whole frame, or a head, blocks and an index."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from types import TracebackType
+from typing import BinaryIO
 
 from squashcomp.container.blocks import Block, pack_block, pack_whole, unpack_block, unpack_whole
 from squashcomp.container.fields import FieldReader, FieldWriter
@@ -12,12 +14,19 @@ from squashcomp.container.frames import (
     Frame,
     Role,
     pack_frame,
+    peek_opening,
     read_frame,
     reading_version,
     refuse_newer_version,
 )
 from squashcomp.container.index import Index, pack_index, unpack_index
-from squashcomp.container.layout import Layout, array_grid, read_layout, write_layout
+from squashcomp.container.layout import (
+    Layout,
+    array_grid,
+    read_layout,
+    read_wav_format,
+    write_layout,
+)
 from squashcomp.container.limits import MAX_BLOCKS
 from squashcomp.container.source import Source
 from squashcomp.errors import CorruptDataError, InputError, require
@@ -47,6 +56,7 @@ def whole_frame(layout: Layout, block: Block) -> bytes:
 def head_frame(layout: Layout, role: Role = Role.HEAD, fixed_size: bool = False) -> bytes:
     out = FieldWriter()
     write_layout(out, layout, fixed_size)
+    out.raw(layout.wav_format)
     return pack_frame(role, out.getvalue())
 
 
@@ -54,8 +64,7 @@ def unpack_head(frame: Frame) -> Layout:
     fields = FieldReader(frame.body)
     with reading_version(frame.version):
         layout = read_layout(fields)
-    fields.finish()
-    return layout
+    return read_wav_format(fields, layout)
 
 
 def block_frame(block: Block, index: Index) -> bytes:
@@ -101,9 +110,10 @@ class StreamReader:
             )
 
     def blocks(self) -> Iterator[Block]:
-        if self.whole is not None:
-            yield self.whole
-            return
+        yield from self._framed_blocks() if self.whole is None else [self.whole]
+        self._source.skip_zeros()  # tar pads what it writes to a pipe or a tape
+
+    def _framed_blocks(self) -> Iterator[Block]:
         seen = Index()
         grid = array_grid(self.layout)
         while True:
@@ -133,9 +143,13 @@ class StreamReader:
 
     def settle(self, final: Layout) -> None:
         """Take the index's layout in place of the head's."""
-        agree = final == self.layout if array_grid(final) else final.kind == self.layout.kind
-        require(agree, "it does not match the head")
+        require(head_fits(self.layout, final), "it does not match the head")
         self.layout = final
+
+
+def head_fits(head: Layout, final: Layout) -> bool:
+    """Whether a head can belong to the stream whose index has this layout."""
+    return head == final if array_grid(final) else head.kind == final.kind
 
 
 def read_block(frame: Frame, number: int, offset: int) -> Block:
@@ -152,3 +166,23 @@ def read_streams(source: Source) -> Iterator[StreamReader]:
     yield StreamReader(source)
     while not source.at_end():
         yield StreamReader(source)
+
+
+def later_layouts(file: BinaryIO) -> list[Layout]:
+    """Of the streams that start further on, found by hopping from frame to frame.
+
+    Damage ends the search, and is left for a `StreamReader` to name. The file does not move.
+    """
+    layouts = []
+    origin = position = file.tell()
+    with suppress(CorruptDataError):
+        while True:
+            source = Source(file)
+            source.skip_zeros()
+            opening = peek_opening(source)  # which also fails at the end
+            position += source.position + opening.frame_bytes
+            if opening.tag & ~ESCAPED in (Role.WHOLE, Role.HEAD):
+                layouts.append(StreamReader(source).layout)
+            file.seek(position)
+    file.seek(origin)
+    return layouts

@@ -28,22 +28,24 @@ class BlockFile:
             source = Source(file)
             stream = StreamReader(source)
             if stream.whole is not None:
+                size = source.position
+                source.skip_zeros()
                 if source.peek(len(MAGIC)) == MAGIC:
                     raise InputError(CONCATENATED)
                 require(source.at_end(), "unexpected bytes after the stream")
                 self._first, self.index = 0, Index()
-                file.seek(source.position - CHECKSUM_BYTES)
-                self.index.add(source.position, stream.whole.size, file.read(CHECKSUM_BYTES))
+                file.seek(size - CHECKSUM_BYTES)
+                self.index.add(size, stream.whole.size, file.read(CHECKSUM_BYTES))
             else:
                 with Blame("the index"):
-                    frame = read_last_frame(file)
+                    position, frame = read_last_frame(file)
                     if frame.role == Role.WHOLE:
                         raise InputError(CONCATENATED)
                     require(frame.role == Role.INDEX, "it is missing: the data is cut short")
                     layout, self.index = unpack_index(frame)
                     self._first = source.position
-                    expected = self._first + self.index.positions[-1] + frame.size
-                    require(file.tell() == expected, f"the length is wrong, or {CONCATENATED}")
+                    expected = self._first + self.index.positions[-1]
+                    require(position == expected, f"the length is wrong, or {CONCATENATED}")
                     stream.settle(layout)
         self.layout = stream.layout
         self.forget()

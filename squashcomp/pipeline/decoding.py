@@ -14,7 +14,8 @@ from squashcomp.container.layout import Grid, array_grid
 from squashcomp.container.source import Source
 from squashcomp.container.stream import read_streams
 from squashcomp.errors import InputError
-from squashcomp.formats.samples import to_array
+from squashcomp.formats.samples import to_array, to_bytes
+from squashcomp.pipeline.joining import joined_grid, needs_transposing
 from squashcomp.pipeline.methods import decode_block, holds_gil
 from squashcomp.pipeline.options import thread_count, whole_number
 from squashcomp.pipeline.threads import ordered_map
@@ -54,15 +55,17 @@ def restore(packed: Buffer, threads: int | None, max_bytes: int | None) -> NDArr
     for stream in read_streams(Source(packed)):
         blocks += allowance.admit(stream.blocks())
         grids.append(array_grid(stream.layout))
-    if not any(grids):
+    whole = joined_grid(grids)
+    if whole is None:
         return _joined_bytes(blocks, threads)
-    if len(grids) > 1 or grids[0] is None:
-        raise InputError(
-            f"the data is {len(grids)} concatenated streams, and arrays cannot be joined: "
-            "decompress each stream by itself"
-        )
-    array = to_array(_array_bytes(blocks, grids[0], threads), grids[0])
-    return array.T if grids[0].fortran else array
+    data, start = memoryview(_array_bytes(blocks, whole, threads)), 0
+    for part in filter(None, grids):
+        if needs_transposing(part, whole):
+            stored = data[start : start + part.nbytes]
+            stored[:] = to_bytes(to_array(stored, part).T, whole)
+        start += part.nbytes
+    array = to_array(data, whole)
+    return array.T if whole.fortran else array
 
 
 def _joined_bytes(blocks: list[Block], threads: int | None) -> bytes:

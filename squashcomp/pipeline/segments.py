@@ -126,7 +126,8 @@ class FileCutter:
         while True:
             reach = 2 * most if stated is None else min(2 * most, stated)
             size = reach * grid.row_bytes
-            if reach == stated and not wav.samples_end_at(self._source, size):
+            # After a length of 0, which a recorder never filled in, zeros are silence.
+            if reach == stated and not wav.samples_end_at(self._source, size, grid.nbytes > 0):
                 stated = None
                 continue
             rows = self._source.available(size) // grid.row_bytes

@@ -15,6 +15,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from squashcomp.container.long_doubles import require_native
 from squashcomp.errors import InputError
 from squashcomp.formats.samples import to_array
 from squashcomp.pipeline.blockfile import BlockFile
@@ -36,6 +37,7 @@ class CompressedArray:
                 f"{os.fspath(path)} holds no array, only {layout.kind.name.lower()} data: "
                 "use decompress"
             )
+        require_native(layout.grid.dtype)
         self._grid, self._start = layout.grid, layout.start
         self.dtype = layout.grid.dtype
         self.shape = layout.grid.user_shape

@@ -1,15 +1,17 @@
 """Compressing and restoring between binary files, which may be pipes, in bounded memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, zip_longest
 
-from squashcomp.container.blocks import Block, Method, Piece
-from squashcomp.container.frames import checksum
+from squashcomp.container.blocks import Block
 from squashcomp.container.layout import array_grid
 from squashcomp.container.source import Readable, Source, Writable, write_all
-from squashcomp.container.stream import read_streams
+from squashcomp.container.stream import StreamReader, later_layouts, read_streams
+from squashcomp.errors import require
 from squashcomp.formats import npy
 from squashcomp.pipeline.decoding import Allowance, decode_blocks
 from squashcomp.pipeline.encoding import file_frames
+from squashcomp.pipeline.joining import joined_grid, part_sink
 from squashcomp.pipeline.options import Options, thread_count
 
 
@@ -21,22 +23,41 @@ def compress_stream(source: Readable, sink: Writable, options: Options) -> None:
 def decompress_stream(
     source: Readable, sink: Writable, *, threads: int | None = None, max_bytes: int | None = None
 ) -> None:
-    """Restore each stream in turn; one made from an ndarray becomes a .npy file.
+    """Restore each stream in turn. Streams made from ndarrays become one .npy file.
 
     Blocks are written as they pass their checks, so after an error the sink holds a first part.
     """
-    threads = thread_count(threads)
-    for data in decode_blocks(_file_blocks(Source(source), Allowance(max_bytes)), threads):
+    threads, allowance, reader = thread_count(threads), Allowance(max_bytes), Source(source)
+    rest = read_streams(reader)
+    first = next(rest)
+    streams, grid = chain([first], rest), array_grid(first.layout)
+    if grid is None:
+        _write_blocks(sink, allowance.admit(_file_blocks(streams)), threads)
+        return
+    allowance.spend(grid.nbytes)
+    with reader.seekable() as file:  # the header must count the rows of the arrays that follow
+        later = list(map(array_grid, later_layouts(file)))
+        whole = joined_grid([grid, *later])
+        assert whole is not None
+        allowance.spend(whole.nbytes - grid.nbytes)
+        write_all(sink, npy.write_header(whole))
+        for stream, part in zip_longest(streams, [grid, *later]):
+            require(
+                stream and part and array_grid(stream.layout) == part,
+                "it changed while it was read",
+            )
+            assert stream is not None and part is not None
+            with part_sink(sink, part, whole) as rows:
+                _write_blocks(rows, stream.blocks(), threads)
+
+
+def _file_blocks(streams: Iterable[StreamReader]) -> Iterator[Block]:
+    for number, stream in enumerate(streams):
+        if grid := array_grid(stream.layout):
+            joined_grid([*[None] * number, grid])  # which refuses an array after files
+        yield from stream.blocks()
+
+
+def _write_blocks(sink: Writable, blocks: Iterable[Block], threads: int) -> None:
+    for data in decode_blocks(blocks, threads):
         write_all(sink, data)
-
-
-def _file_blocks(source: Source, allowance: Allowance) -> Iterator[Block]:
-    for stream in read_streams(source):
-        grid = array_grid(stream.layout)
-        if grid is None:
-            yield from allowance.admit(stream.blocks())
-        else:
-            allowance.spend(grid.nbytes)
-            header = npy.write_header(grid)
-            yield Block([Piece(Method.STORED, len(header), header)], checksum(header))
-            yield from stream.blocks()

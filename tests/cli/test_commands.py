@@ -191,7 +191,7 @@ def test_recover_saves_what_a_crashed_writer_had_finished(squash):
         Path("crashed.sqz").write_bytes(Path("live.sqz").read_bytes())
         writer.append(rows[150:])
     assert squash("test", "crashed.sqz").status == 1
-    assert squash("recover", "crashed.sqz", "-o", "saved.npy").status == 0
+    assert squash("recover", "crashed.sqz", "-o", "saved.npy").status == 3
     assert np.array_equal(np.load("saved.npy"), rows[:150])
 
 

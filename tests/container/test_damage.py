@@ -61,7 +61,7 @@ def test_open_notices_every_cut_and_flip(kind, tmp_path):
 
 
 @kinds
-@pytest.mark.parametrize("garbage", [b"\0", b"\n", bytes(512), MAGIC, MARKER + bytes(20)])
+@pytest.mark.parametrize("garbage", [b"\n", bytes(512) + b"x", MAGIC, MARKER + bytes(20)])
 def test_trailing_garbage_is_refused(kind, garbage):
     refused(make.specimen(kind) + garbage)
 

@@ -5,6 +5,7 @@ import wave
 import numpy as np
 import pytest
 
+import squashcomp
 from squashcomp import InputError
 from squashcomp.container.blocks import unpack_block
 from squashcomp.pipeline.numbers import read_numbers
@@ -111,6 +112,49 @@ def test_big_endian_24_bit_extremes():
 def test_a_pad_byte_after_odd_samples_is_no_sample():
     samples = make.walk((999, 1), "u1")
     assert_modelled(wav_bytes(samples, after=chunk(b"LIST", bytes(8))), "wav", samples.ravel())
+
+
+ID3 = b"ID3\4\0\0\0\0\0\x40" + bytes(64)
+TRAILERS = {
+    "ID3v2": ID3,
+    "ID3v1": b"TAG" + b"A title".ljust(125, b"\0"),
+    "APE": b"APETAGEX" + bytes(range(200, 224)),
+    "zeros": bytes(5000),
+    "zeros and ID3": bytes(101) + ID3,
+}
+
+
+def opened(data, tmp_path):
+    (tmp_path / "a.sqz").write_bytes(make.round_trip(data))
+    return squashcomp.open(tmp_path / "a.sqz")[...]
+
+
+@pytest.mark.parametrize("name", TRAILERS)
+def test_a_trailer_is_no_samples(name, tmp_path):
+    for samples in (STEREO, make.walk((999, 1), "u1")):
+        make.assert_exact(opened(wav_bytes(samples) + TRAILERS[name], tmp_path), samples.squeeze())
+
+
+def test_silence_at_a_wrong_length_is_no_trailer(tmp_path):
+    samples = STEREO.copy()
+    samples[250:900] = 0
+    make.assert_exact(opened(wav_bytes(samples, length=1000), tmp_path), samples)
+    make.assert_exact(opened(wav_bytes(0 * samples, length=0), tmp_path), 0 * samples)
+
+
+@pytest.mark.parametrize("width", [5, 6, 7])
+@pytest.mark.parametrize(("form", "order"), [(b"RIFF", "<"), (b"RIFX", ">")])
+def test_samples_of_five_to_seven_bytes(width, form, order, tmp_path):
+    top = 1 << 8 * width - 1
+    samples = (STEREO.astype("i8") * 2**20).astype(order + "i8")
+    samples[-1] = -top, top - 1
+    endian = "little" if order == "<" else "big"
+    data = b"".join(int(value).to_bytes(width, endian, signed=True) for value in samples.flat)
+    fields = struct.pack(order + "HHIIHH", 1, 2, 8000, 16_000 * width, 2 * width, 8 * width)
+    file = chunk(form, b"WAVE" + chunk(b"fmt ", fields, order) + chunk(b"data", data, order), order)
+    assert_modelled(file, "wav", samples)
+    make.assert_exact(opened(file, tmp_path), samples)
+    assert squashcomp.decompress(make.pack_small(file, 500)) == file
 
 
 def test_every_prefix_of_a_header_round_trips():
