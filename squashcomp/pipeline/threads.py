@@ -2,12 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
 from squashcomp.compiler.memory import recycling
 from squashcomp.pipeline.options import thread_count
+from squashcomp.pipeline.workers import Task, Workers
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -43,8 +44,8 @@ def ordered_map(
     if threads == 1:
         yield from map(function, jobs)
         return
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="squashcomp")
-    running: deque[Future[Result]] = deque()
+    pool = Workers(threads)
+    running: deque[Task[Result]] = deque()
     try:
         for job in jobs:
             if holds_gil(job):
@@ -52,11 +53,11 @@ def ordered_map(
                     yield running.popleft().result()
                 yield function(job)
                 continue
-            running.append(pool.submit(function, job))
+            running.append(pool.submit(partial(function, job)))
             if len(running) > threads:  # one job waits, so that no thread does
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
-        pool.shutdown()
+        pool.join()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        pool.close()
