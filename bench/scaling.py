@@ -22,16 +22,10 @@ import squashcomp
 from bench.inputs import FORMATS, pieces, recording, size_argument
 from bench.markdown import print_table
 from bench.peers.numeric import pcodec_variant
-from bench.timing import COMMAND, LEVELS, check_restored, timed
+from bench.timing import COMMAND, LEVELS, PEAK_MEMORY, check_restored, timed
 from squashcomp.cli.messages import amount
 
 Rows = Iterator[list[str]]
-
-# A child's peak memory starts from its parent's, so a small process stands between.
-PEAK_MEMORY = """import resource, subprocess, sys
-status = subprocess.call(sys.argv[1:])
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024, file=sys.stderr)
-sys.exit(status)"""
 
 
 def best(job: Callable[[], object], runs: int) -> float:

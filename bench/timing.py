@@ -15,6 +15,12 @@ LEVELS = ["fast", "default", "max"]
 NOISY_SECONDS = 0.05
 REPEATS = 4
 
+# A child's peak memory starts from its parent's, so a small process stands between.
+PEAK_MEMORY = """import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024, file=sys.stderr)
+sys.exit(status)"""
+
 
 def cpu_seconds() -> float:
     """Processor time of this process and of the programs that it has run."""

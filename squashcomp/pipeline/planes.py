@@ -16,6 +16,7 @@ from squashcomp.errors import require, require_known
 from squashcomp.models import listing, short
 from squashcomp.models.frame import INTEGER, Frame
 from squashcomp.models.linear import codec as linear
+from squashcomp.pipeline.budget import spend_on_plane
 from squashcomp.transforms.base import Transform
 from squashcomp.transforms.dictionary import Dictionary
 from squashcomp.transforms.digits import Significant, Widened
@@ -111,6 +112,8 @@ def decode_plane(payload: Buffer, frame: Frame, depth: int = 0) -> NDArray[Any]:
     """The values, contiguous. Floating-point warnings are the caller's to silence."""
     fields = FieldReader(payload)
     node, parts = _read_node(fields, depth)
+    if node is not Model.RAW:  # which is a view of the stream's own bytes
+        spend_on_plane(frame.size)
     if isinstance(node, Model):
         return _decode_leaf(node, fields, frame)
     require(frame.dtype.kind in node.KINDS, "a transform does not fit its plane")

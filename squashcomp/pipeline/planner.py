@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from squashcomp.models.arrangement import crop, plain_geometry
 from squashcomp.models.effort import Effort
 from squashcomp.models.frame import Frame, Plane
+from squashcomp.pipeline.budget import PLANES_PER_TREE
 from squashcomp.pipeline.finders import NOT_FOR_SIDES, Finder, finders_for
 from squashcomp.pipeline.leaves import SHORT, encode_leaf
 from squashcomp.pipeline.planes import MAX_DEPTH, Model, branch, leaf, part_depths
@@ -58,53 +59,101 @@ def _restores(split: Split, plane: Plane) -> bool:
     return not np.count_nonzero(bits_of(restored) != bits_of(plane.present))
 
 
-def _choose_split(plane: Plane, effort: Effort, spent: set[Finder]) -> Split | None:
-    """The first that is sure; else the cheapest of the rest, if it pays.
-
-    Adds to `spent` the finders that the parts need not ask again.
-    """
-    doubtful: dict[Finder, Split] = {}
-    for finder in finders_for(plane, effort):
-        split = None if finder in spent else finder.find(plane)
-        if split is None or (split.transform.KINDS == "f" and not _restores(split, plane)):
-            continue
-        if split.certain and not any(other.rival for other in doubtful):
-            if not finder.again:
-                spent.add(finder)
-            return split
-        if effort != Effort.PROBE:
-            doubtful[finder] = split
-    if not doubtful:
-        return None
-    if plane.frame.size < SHORT and effort == Effort.FAST:
-        # A trial would take as long again. Of the doubtful, only fixed point nearly always wins.
-        return next((s for s in doubtful.values() if isinstance(s.transform, FixedPoint)), None)
-    prices = {finder: _price_split(split) for finder, split in doubtful.items()}
-    to_beat = _price_unsplit(plane) * _MARGIN
-    best = min(prices, key=prices.__getitem__)
-    spent |= {best, *(finder for finder in prices if prices[finder] >= to_beat)}
-    return doubtful[best] if prices[best] < to_beat else None
-
-
-def encode_plane(
-    plane: Plane, effort: Effort, depth: int = 0, spent: frozenset[Finder] = frozenset()
-) -> bytes:
-    """Floating-point warnings are the caller's to silence."""
+def _budgeted(plane: Plane) -> int:
+    """The values that a decoder counts for a plane that is split no further than it must be."""
     if plane.frame.dtype == RAW:
-        return leaf(Model.RAW, plane.values.data)
-    asked = set(spent)
-    split = split_constant(plane)
-    if split is None and depth <= MAX_DEPTH:
-        split = _choose_split(plane, effort, asked)
-    if split is None and plane.frame.dtype.kind == "f":
-        split = split_ordered(plane)
-    if split is None:
-        return encode_leaf(plane, effort)
-    kind = type(split.transform)
-    parts = [
-        encode_plane(part, effort, part_depth, NOT_FOR_SIDES if name else frozenset(asked))
-        for name, part, part_depth in zip(
-            kind.PARTS, split.parts, part_depths(kind, depth), strict=True
-        )
-    ]
-    return branch(split.transform, parts)
+        return 0
+    return plane.frame.size * (2 if plane.frame.dtype.kind == "f" else 1)  # floats, and their bits
+
+
+def _added_values(split: Split, plane: Plane) -> int:
+    return plane.frame.size + sum(map(_budgeted, split.parts)) - _budgeted(plane)
+
+
+class _Doubts:
+    """The splits that may pay. Only the cheapest so far is kept, since each holds whole planes."""
+
+    def __init__(self) -> None:
+        self.finders: list[Finder] = []
+        self._splits: dict[Finder, Split] = {}
+        self._prices: dict[Finder, float] = {}
+
+    def add(self, finder: Finder, split: Split) -> None:
+        self.finders.append(finder)
+        self._splits[finder] = split
+        if len(self._splits) > 1:
+            best = self._cheapest()
+            self._splits = {best: self._splits[best]}
+
+    def _cheapest(self) -> Finder:
+        for finder, split in self._splits.items():
+            if finder not in self._prices:
+                self._prices[finder] = _price_split(split)
+        return min(self._splits, key=self._prices.__getitem__)
+
+    def settle(self, plane: Plane, spent: set[Finder]) -> Split | None:
+        best, to_beat = self._cheapest(), _price_unsplit(plane) * _MARGIN
+        spent |= {best, *(finder for finder in self.finders if self._prices[finder] >= to_beat)}
+        return self._splits[best] if self._prices[best] < to_beat else None
+
+
+class _Tree:
+    """Encodes one plane, within the budget for all the planes that it becomes."""
+
+    def __init__(self, root: Plane, effort: Effort) -> None:
+        self._effort = effort
+        self._spare_values = PLANES_PER_TREE * root.frame.size - _budgeted(root)
+
+    def _find(self, finder: Finder, plane: Plane) -> Split | None:
+        split = finder.find(plane)
+        if split is None or _added_values(split, plane) > self._spare_values:
+            return None
+        return split if split.transform.KINDS != "f" or _restores(split, plane) else None
+
+    def _choose_split(self, plane: Plane, spent: set[Finder]) -> Split | None:
+        """The first that is sure; else the cheapest of the rest, if it pays.
+
+        Adds to `spent` the finders that the parts need not ask again.
+        """
+        doubts = _Doubts()
+        # A trial would take as long again. Of the doubtful, only fixed point nearly always wins.
+        untried = plane.frame.size < SHORT and self._effort == Effort.FAST
+        for finder in finders_for(plane, self._effort):
+            split = None  # the last one's planes go before the next one's come
+            if finder in spent or (split := self._find(finder, plane)) is None:
+                continue
+            if split.certain and not any(other.rival for other in doubts.finders):
+                if not finder.again:
+                    spent.add(finder)
+                return split
+            if untried and isinstance(split.transform, FixedPoint):
+                return split
+            if not untried and self._effort != Effort.PROBE:
+                doubts.add(finder, split)
+        return doubts.settle(plane, spent) if doubts.finders else None
+
+    def encode(self, plane: Plane, depth: int, spent: frozenset[Finder]) -> bytes:
+        """A plane is let go once it is split, so that a deep tree holds no more than a flat one."""
+        if plane.frame.dtype == RAW:
+            return leaf(Model.RAW, plane.values.data)
+        asked = set(spent)
+        split = split_constant(plane)
+        if split is None and depth <= MAX_DEPTH:
+            split = self._choose_split(plane, asked)
+        if split is None and plane.frame.dtype.kind == "f":
+            split = split_ordered(plane)
+        if split is None:
+            return encode_leaf(plane, self._effort)
+        self._spare_values -= _added_values(split, plane)
+        del plane
+        kind, parts = type(split.transform), split.parts
+        payloads = [
+            self.encode(parts.pop(0), part_depth, NOT_FOR_SIDES if name else frozenset(asked))
+            for name, part_depth in zip(kind.PARTS, part_depths(kind, depth), strict=True)
+        ]
+        return branch(split.transform, payloads)
+
+
+def encode_plane(plane: Plane, effort: Effort, depth: int = 0) -> bytes:
+    """Floating-point warnings are the caller's to silence."""
+    return _Tree(plane, effort).encode(plane, depth, frozenset())
