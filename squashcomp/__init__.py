@@ -6,12 +6,14 @@ The public names are imported on first use, so that the command starts without n
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from squashcomp.compiler.forks import fork_guard
 from squashcomp.errors import CorruptDataError, InputError, SquashError, UnsupportedVersionError
 
 if TYPE_CHECKING:
     from squashcomp.api import codelength, compress, decompress, open
     from squashcomp.codes.predictor import Predictor
     from squashcomp.pipeline.slices import CompressedArray
+    from squashcomp.pipeline.verification import VerificationWarning
     from squashcomp.pipeline.writer import Writer
 
 __version__ = "1.0.0"
@@ -23,6 +25,7 @@ __all__ = [
     "Predictor",
     "SquashError",
     "UnsupportedVersionError",
+    "VerificationWarning",
     "Writer",
     "codelength",
     "compress",
@@ -33,6 +36,7 @@ __all__ = [
 _HOMES = {
     "CompressedArray": "squashcomp.pipeline.slices",
     "Predictor": "squashcomp.codes.predictor",
+    "VerificationWarning": "squashcomp.pipeline.verification",
     "Writer": "squashcomp.pipeline.writer",
     "codelength": "squashcomp.api",
     "compress": "squashcomp.api",
@@ -44,7 +48,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(_HOMES[name]), name)
+    with fork_guard():
+        value = globals()[name] = getattr(import_module(_HOMES[name]), name)
     return value
 
 

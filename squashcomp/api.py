@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from squashcomp.codes.codelength import Codelength
+from squashcomp.compiler.forks import fork_guard
 from squashcomp.container.fields import Buffer
 from squashcomp.container.source import Source
 from squashcomp.errors import InputError
 from squashcomp.formats.samples import to_array
+from squashcomp.pipeline.budget import plane_budget
 from squashcomp.pipeline.casts import exact_array
+from squashcomp.pipeline.copies import changeable
 from squashcomp.pipeline.decoding import restore
 from squashcomp.pipeline.encoding import array_frames, file_frames
 from squashcomp.pipeline.methods import as_series
@@ -54,7 +57,8 @@ def compress(
         **parameters,
     )
     if isinstance(data, Buffer):
-        return b"".join(file_frames(Source(_flat_bytes(data)), options))
+        view = _flat_bytes(data)
+        return b"".join(file_frames(Source(view), options, changeable(view)))
     return b"".join(array_frames(plain_array(data), options))
 
 
@@ -64,9 +68,10 @@ def decompress(
     """Restore what was compressed: an array with its dtype, shape and order, or bytes.
 
     Raises `CorruptDataError` on any damage. Data that would restore to more than `max_bytes` is
-    refused before any of it is decoded.
+    refused before any of it is decoded. `max_bytes` also limits the work of decoding.
     """
-    return restore(_flat_bytes(packed), threads, max_bytes)
+    with plane_budget(max_bytes):
+        return restore(_flat_bytes(packed), threads, max_bytes)
 
 
 def open(path: str | os.PathLike[str], *, threads: int | None = None) -> CompressedArray:
@@ -79,8 +84,6 @@ def codelength(array: ArrayLike, *, model: str, **parameters: Any) -> Codelength
 
     The code restarts at each block, just as in `compress`.
     """
-    from squashcomp.codes.blocks import block_codelength
-
     options = make_options(model=model, **parameters)
     if options.request is None:
         raise InputError("codelength needs a named code: for model auto, use len(compress(array))")
@@ -91,7 +94,10 @@ def codelength(array: ArrayLike, *, model: str, **parameters: Any) -> Codelength
         for segment in array_segments(values, grid, options)
         if segment.grid is not None
     )
-    return sum((block_codelength(matrix, options.request) for matrix in matrices), Codelength())
+    with fork_guard():
+        from squashcomp.codes.blocks import block_codelength
+
+        return sum((block_codelength(matrix, options.request) for matrix in matrices), Codelength())
 
 
 def _flat_bytes(data: Buffer) -> memoryview:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from squashcomp.compiler.forks import fork_guard
 from squashcomp.container.frames import reading_version
 from squashcomp.container.parts import Part
 from squashcomp.container.source import Readable, Source
@@ -36,12 +37,13 @@ def describe_stream(source: Readable) -> list[StreamInfo]:
     streams, start = [], 0
     for stream in read_streams(reader):
         totals: dict[tuple[str, str, str], tuple[int, int]] = {}
+        headings: dict[int, list[bytes]] = {}
         blocks = size = 0
         for block in stream.blocks():
             blocks, size = blocks + 1, size + block.size
             for piece in block.pieces:
-                with Blame(f"block {block.number}"), reading_version(block.version):
-                    parts = describe_piece(piece)
+                with Blame(f"block {block.number}"), reading_version(block.version), fork_guard():
+                    parts = describe_piece(piece, headings)
                     accounted = sum(part.size for part in parts)
                     require(accounted == len(piece.payload), "its parts do not add up")
                 is_extra = piece.grid is None and stream.layout.grid is not None

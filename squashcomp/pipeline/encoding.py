@@ -6,12 +6,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from squashcomp.compiler.forks import fork_guard
 from squashcomp.container.blocks import Block
 from squashcomp.container.index import Index
 from squashcomp.container.layout import Kind, Layout
 from squashcomp.container.source import Source
 from squashcomp.container.stream import block_frame, head_frame, index_frame, whole_frame
 from squashcomp.errors import InputError
+from squashcomp.pipeline.copies import changeable, private
 from squashcomp.pipeline.methods import encode_block
 from squashcomp.pipeline.options import Options
 from squashcomp.pipeline.recognise import recognise
@@ -25,6 +27,8 @@ from squashcomp.pipeline.segments import (
 )
 from squashcomp.pipeline.threads import look_ahead, ordered_map
 
+Shared = NDArray[Any] | None  # memory that the caller may change meanwhile
+
 
 def array_frames(array: NDArray[Any], options: Options) -> Iterator[bytes]:
     if options.dtype is not None or options.channels is not None:
@@ -32,10 +36,10 @@ def array_frames(array: NDArray[Any], options: Options) -> Iterator[bytes]:
     array, grid = stored_order(array)
     require_integers(grid, options)
     layout = Layout(Kind.ARRAY, grid)
-    return _frames(array_segments(array, grid, options), lambda: layout, options)
+    return _frames(array_segments(array, grid, options), lambda: layout, options, changeable(array))
 
 
-def file_frames(source: Source, options: Options) -> Iterator[bytes]:
+def file_frames(source: Source, options: Options, shared: Shared = None) -> Iterator[bytes]:
     layout = recognise(source, options)
     if layout.grid is not None:
         require_integers(layout.grid, options)
@@ -48,39 +52,46 @@ def file_frames(source: Source, options: Options) -> Iterator[bytes]:
     segments = cutter.segments()
     if layout.kind == Kind.TABLE and options.request is not None:
         segments = _requiring_numbers(segments, options.request.model)
-    return _frames(segments, lambda: cutter.layout, options)
+    return _frames(segments, lambda: cutter.layout, options, shared)
 
 
 def _requiring_numbers(segments: Iterable[Segment], model: str) -> Iterator[Segment]:
     """A table's segments. Some may hold only a preamble or a footer, but not all of them."""
-    from squashcomp.pipeline.tables import has_numbers
-
     found = False
     for segment in segments:
-        found = found or has_numbers(bytes(segment.data))
+        with fork_guard():
+            from squashcomp.pipeline.tables import has_numbers
+
+            found = found or has_numbers(bytes(segment.data))
         yield segment
     if not found:
         raise InputError(f"the {model} code needs a column of numbers, and this text has none")
 
 
-def encode_blocks(blocks: Iterable[list[Segment]], options: Options) -> Iterator[Block]:
+def _encode_privately(segments: list[Segment], options: Options, shared: Shared) -> Block:
+    return encode_block([private(segment, shared) for segment in segments], options)
+
+
+def encode_blocks(
+    blocks: Iterable[list[Segment]], options: Options, shared: Shared = None
+) -> Iterator[Block]:
     # The named codes hold the GIL, so threads would only delay a Ctrl-C.
     threads = options.threads if options.request is None else 1
-    return ordered_map(partial(encode_block, options=options), blocks, threads)
+    return ordered_map(partial(_encode_privately, options=options, shared=shared), blocks, threads)
 
 
 def _frames(
-    segments: Iterable[Segment], layout: Callable[[], Layout], options: Options
+    segments: Iterable[Segment], layout: Callable[[], Layout], options: Options, shared: Shared
 ) -> Iterator[bytes]:
     """`layout` gives what is known so far, which is everything once the segments have run out."""
     stated = layout()
     count, blocks = look_ahead(into_blocks(segments), 2)
     if count == 1:
-        yield whole_frame(layout(), encode_block(next(blocks), options))
+        yield whole_frame(layout(), _encode_privately(next(blocks), options, shared))
         return
     yield head_frame(stated)
     index = Index()
-    for block in encode_blocks(blocks, options):
+    for block in encode_blocks(blocks, options, shared):
         frame = block_frame(block, index)
         index.add_frame(frame, block.size)
         yield frame

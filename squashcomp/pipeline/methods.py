@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.codes.request import CodeRequest
+from squashcomp.compiler.forks import fork_guard
 from squashcomp.container.blocks import Block, Method, Piece
 from squashcomp.container.fields import Buffer
 from squashcomp.container.frames import checksum, reading_version
@@ -23,6 +24,7 @@ from squashcomp.pipeline.cuts import from_series, series_shape, to_series
 from squashcomp.pipeline.general import decode_bytes, encode_bytes, estimate_lzma, lzma_floor
 from squashcomp.pipeline.options import Options
 from squashcomp.pipeline.segments import Segment
+from squashcomp.pipeline.verification import verified
 
 MAX_VALUES_FOR_CODES = 10_000  # level max tries the five codes on blocks up to this size
 # A named code keeps a block that it enlarges by less than this, so that a short series still
@@ -38,13 +40,18 @@ class StoredBlockWarning(UserWarning):
 
 
 def encode_block(segments: Sequence[Segment], options: Options) -> Block:
-    pieces = [_encode_segment(segment, options) for segment in segments]
-    return Block(pieces, checksum(*(segment.data for segment in segments)))
+    """Nothing else may change the segments' bytes meanwhile."""
+    original, pieces = checksum(*(segment.data for segment in segments)), []
+    with fork_guard():
+        for segment in segments:
+            piece = _encode_segment(segment, options)
+            pieces.append(verified(piece, segment.data, _decode_piece) if options.verify else piece)
+    return Block(pieces, original)
 
 
 def decode_block(block: Block) -> list[Buffer]:
     """The restored bytes of each piece, checked against the checksum of the original."""
-    with Blame(f"block {block.number}"), reading_version(block.version):
+    with Blame(f"block {block.number}"), reading_version(block.version), fork_guard():
         restored = [_decode_piece(piece) for piece in block.pieces]
         for piece, data in zip(block.pieces, restored, strict=True):
             require(len(data) == piece.size, "the restored data has the wrong length")
@@ -59,16 +66,12 @@ def holds_gil(block: Block) -> bool:
 def _encode_segment(segment: Segment, options: Options) -> Piece:
     data, grid, request = segment.data, segment.grid, options.request
     quick = options.level == "fast"
-    if segment.is_table:
-        from squashcomp.pipeline.tables import encode_table
-
-        piece = Piece(Method.TABLE, len(data), encode_table(bytes(data), options.level, request))
-    elif grid is None:
+    if grid is None and not segment.is_table:
         return encode_bytes(data, quick)
-    elif request is None:
-        piece = _encode_numbers(to_array(data, grid), grid, options.level)
-    else:
-        piece = _encode_named(to_array(data, grid), grid, request)
+    from squashcomp.compiler.float_mode import standard_floats
+
+    with standard_floats():
+        piece = _encode_modelled(data, grid, options)
 
     stored = Piece(Method.STORED, len(data), data)
     if request is not None:
@@ -81,6 +84,17 @@ def _encode_segment(segment: Segment, options: Options) -> Piece:
         encode_bytes(data, quick) if segment.guessed and _lzma_may_win(segment, piece) else stored
     )
     return piece if len(piece.payload) < len(rival.payload) else rival
+
+
+def _encode_modelled(data: memoryview, grid: Grid | None, options: Options) -> Piece:
+    level, request = options.level, options.request
+    if grid is None:
+        from squashcomp.pipeline.tables import encode_table
+
+        return Piece(Method.TABLE, len(data), encode_table(bytes(data), level, request))
+    if request is None:
+        return _encode_numbers(to_array(data, grid), grid, level)
+    return _encode_named(to_array(data, grid), grid, request)
 
 
 def _encode_numbers(block: NDArray[Any], grid: Grid, level: str) -> Piece:
@@ -123,13 +137,20 @@ def _lzma_may_win(segment: Segment, piece: Piece) -> bool:
 
 
 def _decode_piece(piece: Piece) -> Buffer:
+    if piece.grid is None and piece.method != Method.TABLE:
+        return decode_bytes(piece)
+    from squashcomp.compiler.float_mode import standard_floats
+
+    with standard_floats():
+        return _decode_modelled(piece)
+
+
+def _decode_modelled(piece: Piece) -> Buffer:
     grid = piece.grid
-    if piece.method == Method.TABLE:
+    if grid is None:
         from squashcomp.pipeline.tables import decode_table
 
         return decode_table(piece.payload, piece.size)
-    if grid is None:
-        return decode_bytes(piece)
     if piece.method == Method.MODEL:
         from squashcomp.pipeline.arrays import decode_array
 
@@ -140,12 +161,13 @@ def _decode_piece(piece: Piece) -> Buffer:
     return to_bytes(from_series(matrix, grid), grid)
 
 
-def describe_piece(piece: Piece) -> list[Part]:
+def describe_piece(piece: Piece, headings: dict[int, list[bytes]]) -> list[Part]:
+    """`headings` passes a table's header from block to block. It starts empty for each stream."""
     grid = piece.grid
     if piece.method == Method.TABLE:
         from squashcomp.pipeline.tables import describe_table
 
-        return describe_table(piece.payload)
+        return describe_table(piece.payload, headings)
     if grid is None:
         return [Part("", "none", piece.method.name.lower(), 0, len(piece.payload))]
     if piece.method == Method.MODEL:

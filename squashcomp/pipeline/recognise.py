@@ -1,5 +1,6 @@
 """What a file holds, judged from its first bytes and never from its name."""
 
+from squashcomp.compiler.forks import fork_guard
 from squashcomp.container.layout import Grid, Kind, Layout
 from squashcomp.container.source import Source
 from squashcomp.formats import npy, raw, wav
@@ -27,7 +28,9 @@ def recognise(source: Source, options: Options) -> Layout:
         if looks_like_table(bytes(source.peek(TABLE_HEAD_BYTES))):
             return Layout(Kind.TABLE)
     if options.dtype is None:
-        guess = _guess_raw(source, options.channels)
+        head = source.peek(LZMA_BLOCK_BYTES)
+        with fork_guard():
+            guess = _guess_raw(head, options.channels)
         return Layout(Kind.BYTES) if guess is None else guess.to_layout()
     stated = RawLayout(Grid(options.dtype, (0,), int24=options.int24))
     return _complete_raw(source, stated, options.channels).to_layout()
@@ -39,11 +42,11 @@ def _complete_raw(source: Source, layout: RawLayout, channels: int | None) -> Ra
     head = source.peek(LZMA_BLOCK_BYTES)
     if len(head) < raw.MIN_BYTES:
         return layout
-    return _choose_channels(head, layout, raw.busiest_window(head))
+    with fork_guard():
+        return _choose_channels(head, layout, raw.busiest_window(head))
 
 
-def _guess_raw(source: Source, channels: int | None) -> RawLayout | None:
-    head = source.peek(LZMA_BLOCK_BYTES)
+def _guess_raw(head: memoryview, channels: int | None) -> RawLayout | None:
     if len(head) < max(raw.MIN_BYTES, MIN_BYTES_PER_CHANNEL * (channels or 0)):
         return None
     if channels is None and raw.is_other_format(head):

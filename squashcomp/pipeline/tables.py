@@ -21,9 +21,10 @@ from squashcomp.formats.table.layout import (
     write_layout,
 )
 from squashcomp.formats.table.leftovers import read_leftovers, write_leftovers
-from squashcomp.formats.table.names import column_names, series_names
+from squashcomp.formats.table.names import Headings, column_names, series_names
 from squashcomp.formats.table.scales import FIXED, TIME
 from squashcomp.formats.table.splitting import join_table, split_table, unsplit_table
+from squashcomp.pipeline.budget import ROOT_VALUES_PER_BYTE
 from squashcomp.pipeline.columns import Column, decode_columns, describe_columns, encode_columns
 
 _INT64 = np.dtype(np.int64)
@@ -107,7 +108,8 @@ def _split(text: bytes, named: bool) -> tuple[Table, bytes]:
     """A block's table, and the head of its payload."""
     table = split_table(text, integers=named)
     head = _head(table, named)
-    if len(head) > max_leftover_bytes(len(text)):
+    values = table.layout.rows * len(table.series)
+    if len(head) > max_leftover_bytes(len(text)) or values > ROOT_VALUES_PER_BYTE * len(text):
         table = unsplit_table(text)
         head = _head(table, named)
     return table, head
@@ -189,11 +191,11 @@ def decode_table(payload: Buffer, size: int) -> bytes:
     return join_table(Table(layout, head.text, [arrays[i] for i in range(len(arrays))]), size)
 
 
-def describe_table(payload: Buffer) -> list[Part]:
+def describe_table(payload: Buffer, earlier: Headings | None = None) -> list[Part]:
     """Where a payload's bytes went, without decoding its columns."""
     fields = FieldReader(payload)
     head = _read_head(fields, MAX_BLOCK_BYTES)
-    names = series_names(head.layout, head.text)
+    names = series_names(head.layout, head.text, earlier)
     routes = _routes(head.layout, head.named, names)
     parts = [Part("layout and text", "none", head.method, 0, fields.position)]
     for group, coded, shape in _read_groups(fields, head.layout, routes):

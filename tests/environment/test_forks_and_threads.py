@@ -1,5 +1,7 @@
 """The same bytes after a fork, and from many threads."""
 
+import pytest
+
 from tests.environment.processes import run
 
 FORK_AFTER_USE = """
@@ -66,3 +68,54 @@ def test_a_fork_after_use():
 
 def test_first_calls_from_many_threads():
     assert run(THREADS_FROM_THE_START) == 12 * ["True"]
+
+
+# The thread stops at the chosen point of its first call, holding a lock, until the fork is due.
+FORK_DURING_FIRST_CALL = """
+    import os
+    import signal
+    import sys
+    import threading
+    import warnings
+
+    import numpy as np
+
+    import squashcomp
+
+    warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
+    array = np.random.default_rng(0).integers(-9, 10, 500).cumsum()
+    reached, forking = threading.Event(), threading.Event()
+    os.register_at_fork(before=forking.set)
+
+    def stop_there(frame, event, argument):
+        if f"{frame.f_globals.get('__name__')}:{frame.f_code.co_name}" == sys.argv[1]:
+            sys.settrace(None)
+            reached.set()
+            forking.wait()
+
+    def first_call():
+        sys.settrace(stop_there)
+        squashcomp.compress(array)
+
+    thread = threading.Thread(target=first_call)
+    thread.start()
+    assert reached.wait(60)
+    if not (child := os.fork()):
+        signal.alarm(60)
+        os._exit(bytes(squashcomp.decompress(squashcomp.compress(array))) != bytes(array))
+    thread.join()
+    print(os.waitpid(child, 0)[1])
+"""
+
+
+@pytest.mark.parametrize(
+    "point",
+    [
+        "squashcomp.api:<module>",
+        "numba:<module>",
+        "squashcomp.compiler.cache:load_overload",
+        "squashcomp.models.frame:ranked",
+    ],
+)
+def test_a_fork_during_another_threads_first_call(point):
+    assert run(FORK_DURING_FIRST_CALL, point) == ["0"]

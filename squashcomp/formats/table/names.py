@@ -12,6 +12,8 @@ from squashcomp.formats.table.layout import (
     Layout,
 )
 
+Headings = dict[int, list[bytes]]  # what a stream's blocks have shown so far, by separator
+
 _MAX_PREAMBLE_BYTES = 1 << 18
 _SUFFIXES = {
     CODES: " (spelling)",
@@ -34,10 +36,20 @@ def _header(layout: Layout, text: bytes) -> list[bytes]:
     return [cells[int(filled.argmax())] for cells in columns] if len(rows) else []
 
 
-def column_names(layout: Layout, text: bytes) -> list[str]:
+def _headings(layout: Layout, text: bytes, earlier: Headings) -> list[bytes]:
+    """A cell for each column. A block without a header of its own goes on with the last one."""
+    count, known = len(layout.columns), earlier.get(layout.separator, [])
+    # A later block may start with an odd row, which would pass for a header.
+    if len(known) != count and (own := _header(layout, text)):
+        known = own
+    known = earlier[layout.separator] = known + [b""] * (count - len(known))
+    return known[:count]
+
+
+def column_names(layout: Layout, text: bytes, earlier: Headings | None = None) -> list[str]:
     """A distinct name for each column: its heading, or else its number."""
     names: dict[str, None] = {}
-    for number, cell in enumerate(_header(layout, text) or [b""] * len(layout.columns), 1):
+    for number, cell in enumerate(_headings(layout, text, {} if earlier is None else earlier), 1):
         heading = cell.rpartition(b"\0")[2]  # an archive's own header may run into the first
         name = heading.strip(b'"').decode(errors="replace") or f"column {number}"
         while name in names:
@@ -46,8 +58,8 @@ def column_names(layout: Layout, text: bytes) -> list[str]:
     return list(names)
 
 
-def series_names(layout: Layout, text: bytes) -> list[str]:
-    names = column_names(layout, text)
+def series_names(layout: Layout, text: bytes, earlier: Headings | None) -> list[str]:
+    names = column_names(layout, text, earlier)
     found = []
     for column, role, _, _ in layout.series:
         if role == SHAPES:
