@@ -11,6 +11,7 @@ from typing import BinaryIO
 import typer
 
 from squashcomp.cli.messages import EXPECTED_ERRORS, complain, warnings_about
+from squashcomp.container.source import read_some
 from squashcomp.errors import SquashError
 
 STANDARD = "-"  # as a file name: standard input or output
@@ -35,8 +36,8 @@ class Source:
     def regular(self) -> bool:
         return stat.S_ISREG(self.status.st_mode)
 
-    def read(self, size: int = -1, /) -> bytes:
-        data = self.file.read(size)
+    def read(self, size: int, /) -> bytes:
+        data = read_some(self.file, size)
         self.require_unchanged()
         self.size += len(data)
         return data

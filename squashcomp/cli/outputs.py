@@ -15,6 +15,7 @@ from typing import BinaryIO
 from squashcomp.cli import signals
 from squashcomp.cli.inputs import STANDARD, Source
 from squashcomp.cli.windows import is_terminal
+from squashcomp.container.source import write_all
 from squashcomp.errors import InputError
 from squashcomp.pipeline.syncing import sync, sync_folder
 
@@ -48,8 +49,7 @@ class Sink:
         view = memoryview(data)
         if self.file:
             with _blame(self.name):
-                self.file.write(view)
-                self.file.flush()
+                write_all(self.file, view)
         self.size += view.nbytes
         return view.nbytes
 

@@ -100,6 +100,23 @@ def test_closed_standard_streams(command, notes, redirected, status):
         assert squashcomp.decompress(Path("notes.txt.sqz").read_bytes()) == notes.read_bytes()
 
 
+def test_non_blocking_standard_streams_are_waited_for(command):
+    content = b"far more than a pipe holds. " * 40_000
+    packed = squashcomp.compress(content)
+    with subprocess.Popen(
+        [*command, "-d", "-T1"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        bufsize=0,
+        preexec_fn=lambda: [os.set_blocking(descriptor, False) for descriptor in (0, 1)],
+    ) as process:
+        # Output begins while the input is open and empty, and then fills its pipe.
+        process.stdin.write(packed * 3)
+        first = process.stdout.read(1)
+        rest, _ = process.communicate(packed)
+    assert (process.returncode, first + rest == content * 4) == (0, True)
+
+
 def test_a_closed_pipe_is_left_quietly(command, notes):
     reader, writer = os.pipe()
     os.close(reader)
