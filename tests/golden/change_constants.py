@@ -11,6 +11,8 @@ is imported, so the kernel cache stays valid, and is set aside only for a consta
 
 import argparse
 import ast
+import enum
+import importlib
 import multiprocessing
 import os
 import re
@@ -31,13 +33,14 @@ PIN_TEST = "tests/golden/test_constants.py::test_a_decoder_s_constants_keep_thei
 GOLDEN_TEST = "tests/golden/test_golden_files.py::test_it_still_decodes"
 COMPILERS = {"kernel", "inline", "helper"}
 UNUSED_ID = 1 << 30
-NOT_CHANGED = 99  # an exit status that pytest does not use
 HANG_SECONDS = 900
 
 
 def changed(value):
     """Another value of the same type."""
     match value:
+        case enum.Enum():
+            return UNUSED_ID
         case float() | np.floating():
             return value * type(value)(1.001)
         case int() | np.integer() | np.ndarray():
@@ -62,9 +65,13 @@ def _assigns(statement, name):
     )
 
 
-def _rewrite(tree, name, other):
+def _changed_source(pin, other):
     """The change follows the definition at once, so that all that derives from it changes too."""
-    owner, _, name = name.rpartition(".")
+    tree = ast.parse(_source_path(pin).read_text(encoding="utf-8"))
+    owner, _, name = pin.name.rpartition(".")
+    # Tried here first, so that a fault of this script does not pass for a failing test.
+    names = vars(importlib.import_module(f"squashcomp.{pin.module}"))
+    assert spell(eval(other, names) if other else changed(pin.current())) != pin.value, pin
     body = (
         next(s for s in tree.body if getattr(s, "name", "") == owner).body if owner else tree.body
     )
@@ -74,17 +81,18 @@ def _rewrite(tree, name, other):
     else:
         change = f"from __main__ import changed\n{name} = {other or f'changed({name})'}"
         body[place + 1 : place + 1] = ast.parse(change).body
+    return ast.unparse(tree)
 
 
-def _source_path(pin, root):
-    return root.joinpath("squashcomp", *pin.module.split(".")).with_suffix(".py")
+def _source_path(pin):
+    return ROOT.joinpath("squashcomp", *pin.module.split(".")).with_suffix(".py")
 
 
 def _is_compiled_in(pin):
     """Whether compiled code names it, in its own module or in one that imports from there."""
     for path in ROOT.glob("squashcomp/**/*.py"):
         text = path.read_text(encoding="utf-8")
-        if path == _source_path(pin, ROOT) or f"from squashcomp.{pin.module} import" in text:
+        if path == _source_path(pin) or f"from squashcomp.{pin.module} import" in text:
             for function in ast.parse(text).body:
                 if COMPILERS & set(map(ast.unparse, getattr(function, "decorator_list", ()))) and (
                     re.search(rf"\b{pin.name}\b", ast.unparse(function))
@@ -93,33 +101,26 @@ def _is_compiled_in(pin):
     return False
 
 
-def _trial(pin, other, tests, cache):
+def _trial(pin, source, tests, cache):
     """Runs in a new process, and exits with the status of the tests."""
     if cache:
         os.environ["NUMBA_CACHE_DIR"] = cache
         sys.modules["numba"].config.reload_config()
-    usual, path = SourceFileLoader.get_code, _source_path(pin, Path.cwd())
-    tree = ast.parse(path.read_text(encoding="utf-8"))
-    code = None
+    usual = SourceFileLoader.get_code
 
     def get_code(loader, module):
-        return code if module == f"squashcomp.{pin.module}" else usual(loader, module)
+        if module == f"squashcomp.{pin.module}":
+            return compile(source, loader.path, "exec")
+        return usual(loader, module)
 
     SourceFileLoader.get_code = get_code
-    try:
-        _rewrite(tree, pin.name, other)
-        code = compile(tree, path, "exec")
-        assert spell(pin.current()) != pin.value
-    except Exception as error:  # a fault of this script must not pass for a failing test
-        print(f"could not change {pin.module}.{pin.name}: {error!r}", flush=True)
-        os._exit(NOT_CHANGED)
     for stream in sys.stdout, sys.stderr:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     os._exit(pytest.main(["-x", "--assert=plain", "--tb=no", "-p", "no:cacheprovider", *tests]))
 
 
 def _fails(context, pin, other, tests, cache=None):
-    process = context.Process(target=_trial, args=(pin, other, tests, cache))
+    process = context.Process(target=_trial, args=(pin, _changed_source(pin, other), tests, cache))
     process.start()
     process.join(HANG_SECONDS)
     crashed = process.exitcode is not None and process.exitcode < 0
