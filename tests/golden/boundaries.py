@@ -197,6 +197,13 @@ def _codes():
     outliers = np.append(rng.poisson(2, 60), [30, 1000, 1 << 40, (1 << 63) - 1])
     yield "code-outliers", outliers, given
     yield "code-unsigned", rng.poisson(9, 40).astype("u8") + np.uint64(1 << 63), {"model": "gamma"}
+    # About one value wide, where a bin's mass is sampled or else taken from the tails.
+    for sigma in 1.15, 1.26:
+        values = rng.normal(0, sigma, 300).round().astype("i2")
+        yield f"spreads-sigma-{sigma}", values, {"model": "plugin", "sigma": sigma}
+    for shape in 999, 1000:
+        values = rng.gamma(shape, 20 / shape, 300).astype("i2")
+        yield f"spreads-shape-{shape}", values, {"model": "plugin", "shape": shape}
 
 
 def _lines(*columns):
