@@ -45,6 +45,8 @@ def changed(value):
             return value * type(value)(1.001)
         case int() | np.integer() | np.ndarray():
             return value + 1
+        case range():
+            return value[1:]
         case bytes():
             return value[:-1] + bytes([value[-1] ^ 1])
         case np.dtype():
