@@ -9,7 +9,7 @@ from numpy.random import Generator
 from corpora.kinds import KINDS, generate
 from squashcomp.models.frame import RANKED, Plane
 from squashcomp.pipeline.arrays import MAX_TILE
-from squashcomp.pipeline.cuts import GROWN_BYTES, MODEL_GROWTH, USUAL_VALUES
+from squashcomp.pipeline.cuts import CODE_GROWTH, GROWN_BYTES, MODEL_GROWTH, USUAL_VALUES
 from squashcomp.pipeline.general import LZMA_BLOCK_BYTES
 from squashcomp.pipeline.segments import TABLE_BLOCK_BYTES
 
@@ -99,13 +99,14 @@ HARD: dict[str, Callable[[Generator], np.ndarray | bytes]] = {
     "long rows of bytes": partial(long_rows, "u1"),
     "long rows of float16": partial(long_rows, "f2"),
     "long rows of strings": partial(long_rows, "S8"),
+    "the most series for a named code": lambda rng: rng.poisson(5, (8, CODE_GROWTH.series)),
     "rows of 17 values": lambda rng: _walk(rng, USUAL_VALUES // 289 * 289).reshape(-1, 17, 17),
     "2,048 fields": many_fields,
     "one column of digits": partial(_text, DIGITS, 1),
     "a column of distinct numbers": _distinct_cells,
     "ragged, untidy text": partial(_text, UNTIDY, 40, ragged=True),
-    "nearly empty cells": partial(_text, [*[""] * 40, *UNTIDY], 40),
-    "the same, ragged": partial(_text, [*[""] * 40, *UNTIDY], 40, ragged=True),
+    "nearly empty cells": partial(_text, [*[""] * 200, *map(str, range(30))], 40),
+    "nearly empty, ragged text": partial(_text, [*[""] * 40, *UNTIDY], 40, ragged=True),
     "two nearly empty columns": partial(_text, [*[""] * 40, *UNTIDY], 2),
     "half-empty lines": partial(_text, [*[""] * 20, *UNTIDY], 1),
     "other bytes": lambda rng: bytes(rng.zipf(1.5, LZMA_BLOCK_BYTES).astype("u1") | 128),

@@ -20,12 +20,14 @@ class Growth(NamedTuple):
 
     slices: int
     values: int
+    series: int | None = None  # the most columns that a named code may see in a block
 
 
 # A channel stored as one long slice is predicted from the channels beside it.
 MODEL_GROWTH = Growth(slices=16, values=1 << 25)
 # A named code learns each column afresh in each block, so a wide matrix needs many rows.
-CODE_GROWTH = Growth(slices=4096, values=1 << 22)
+# Fitting takes about 300 bytes a column, which limits their number.
+CODE_GROWTH = Growth(slices=4096, values=1 << 22, series=1 << 19)
 
 
 def can_cut(grid: Grid) -> bool:
@@ -40,7 +42,14 @@ def slices_per_block(grid: Grid, growth: Growth, axis: int = 0) -> int:
     values = max(1, items * values_per_item(grid.dtype))
     usual = min(USUAL_BYTES // size, USUAL_VALUES // values)
     grown = min(GROWN_BYTES // size, growth.values // values, growth.slices)
-    return max(usual, grown, items == 1)
+    most = max(usual, grown, items == 1)
+    if growth.series is None or not items:
+        return most
+    series_axis = len(grid.shape) - 1 if grid.fortran else 0
+    if axis == series_axis:  # further slices make the series longer, and add none
+        return most if items <= growth.series else 0
+    series_in_slice = items // grid.shape[-1] if grid.fortran else items
+    return min(most, growth.series // series_in_slice)
 
 
 def block_boxes(grid: Grid, growth: Growth) -> Iterator[tuple[slice, ...]]:

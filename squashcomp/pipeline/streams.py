@@ -9,6 +9,7 @@ from squashcomp.container.source import Readable, Source, Writable, write_all
 from squashcomp.container.stream import StreamReader, later_layouts, read_streams
 from squashcomp.errors import require
 from squashcomp.formats import npy
+from squashcomp.pipeline.budget import plane_budget
 from squashcomp.pipeline.decoding import Allowance, decode_blocks
 from squashcomp.pipeline.encoding import file_frames
 from squashcomp.pipeline.joining import joined_grid, part_sink
@@ -27,7 +28,11 @@ def decompress_stream(
 
     Blocks are written as they pass their checks, so after an error the sink holds a first part.
     """
-    threads, allowance, reader = thread_count(threads), Allowance(max_bytes), Source(source)
+    with plane_budget(max_bytes):
+        _restore_streams(Source(source), sink, thread_count(threads), Allowance(max_bytes))
+
+
+def _restore_streams(reader: Source, sink: Writable, threads: int, allowance: Allowance) -> None:
     rest = read_streams(reader)
     first = next(rest)
     streams, grid = chain([first], rest), array_grid(first.layout)

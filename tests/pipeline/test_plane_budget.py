@@ -1,5 +1,7 @@
 """`max_bytes` limits the planes that are decoded, and the encoder keeps within that."""
 
+import io
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from bench.hard_inputs import all_exponents, layered_floats, nested_outliers, ne
 from corpora.kinds import generate
 from squashcomp.pipeline import arrays, planes, planner
 from squashcomp.pipeline.planes import MAX_DEPTH, SIDE_DEPTH, branch
+from squashcomp.pipeline.streams import decompress_stream
 from squashcomp.transforms.masks import Constant
 from squashcomp.transforms.steps import Step
 from tests.container import specimens as make
@@ -62,6 +65,8 @@ def test_blocks_and_threads_share_one_budget(monkeypatch, threads):
     make.assert_exact(squashcomp.decompress(packed, threads=threads, max_bytes=enough), array)
     with pytest.raises(squashcomp.InputError, match="more work"):
         squashcomp.decompress(packed, threads=threads, max_bytes=enough - 1)
+    with pytest.raises(squashcomp.InputError, match="more work"):
+        decompress_stream(io.BytesIO(packed), io.BytesIO(), threads=threads, max_bytes=enough - 1)
 
 
 @pytest.mark.parametrize("hard", [all_exponents, layered_floats, nested_outliers, nested_steps])
