@@ -3,8 +3,9 @@
 import contextlib
 import os
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -25,7 +26,18 @@ from squashcomp.cli.outputs import Sink, open_sink
 from squashcomp.cli.progress import announce_compiling, progress_bar
 from squashcomp.cli.removal import remove_source, verify_output
 from squashcomp.cli.windows import is_terminal
+from squashcomp.container.source import READ_BYTES
 from squashcomp.errors import InputError
+
+
+def _may_hold_array(path: str) -> bool:
+    from squashcomp.pipeline.streams import starts_with_array
+
+    if path == STANDARD or (os.path.exists(path) and not os.path.isfile(path)):
+        return True  # a pipe cannot be read twice
+    with contextlib.suppress(*EXPECTED_ERRORS), open(path, "rb") as file:
+        return starts_with_array(file)
+    return False
 
 
 @dataclass
@@ -58,20 +70,41 @@ class Batch:
 
         options = make_options(threads=self.threads, **settings)
         work = partial(compress_stream, options=options)
-        self._each(partial(self._convert, work, packed=False), packed=False)
+        self._each(partial(self._convert, work, packed=False), self._paths(packed=False))
 
     def decompress(self) -> None:
-        self._each(partial(self._convert, self._decode, packed=True), packed=True)
+        paths = list(self._paths(packed=True))
+        if self.output == STANDARD and len(paths) > 1 and any(map(_may_hold_array, paths)):
+            self._decode_together(paths)
+        else:
+            self._each(partial(self._convert, self._decode, packed=True), paths)
 
     def test(self) -> None:
-        self._each(self._check, packed=True)
+        self._each(self._check, self._paths(packed=True))
 
     def _decode(self, source: Source, sink: Sink) -> None:
         from squashcomp.pipeline.streams import decompress_stream
 
+        self._refuse_terminal(source)
+        decompress_stream(source, sink, threads=self.threads)
+
+    def _refuse_terminal(self, source: Source) -> None:
         if is_terminal(source.file) and not self.force:
             raise InputError("compressed data is not read from a terminal; -f forces it")
-        decompress_stream(source, sink, threads=self.threads)
+
+    def _decode_together(self, paths: list[str]) -> None:
+        """As their concatenation, since arrays share one header that counts all their rows."""
+
+        def gather(_path: str, source: Source) -> None:
+            self._refuse_terminal(source)
+            with open_sink(STANDARD, source, force=self.force):  # which refuses the input itself
+                joined.writelines(iter(partial(source.read, READ_BYTES), b""))
+
+        with tempfile.TemporaryFile() as joined:
+            self._each(gather, paths)
+            joined.seek(0)
+            source = Source(" + ".join(paths), joined, os.fstat(joined.fileno()), named=False)
+            self._convert(self._decode, STANDARD, source, packed=True)
 
     def _fail(self, error: BaseException, name: str | None = None) -> None:
         complain(error, name)
@@ -86,10 +119,10 @@ class Batch:
             else:
                 self._fail(InputError("is a folder; -r takes the files in it"), path)
 
-    def _each(self, job: Callable[[str, Source], None], packed: bool) -> None:
+    def _each(self, job: Callable[[str, Source], None], paths: Iterable[str]) -> None:
         if not self.quiet:
             announce_compiling()
-        for path in self._paths(packed):
+        for path in paths:
             try:
                 with open_source(path) as source:
                     job(path, source)

@@ -37,17 +37,11 @@ class Grid:
     dtype: np.dtype[Any]
     shape: tuple[int, ...]  # as the bytes lie, the last axis fastest
     fortran: bool = False  # the user's array is the transpose of this one
-    int24: bool = False  # each int32 takes three bytes
-    int64_bytes: int = 0  # each int64 takes only so many, if that is fewer than eight
+    narrow_bytes: int = 0  # if not 0, each integer is stored in so many, without its top bytes
 
     @property
     def item_bytes(self) -> int:
-        return 3 if self.int24 else self.int64_bytes or self.dtype.itemsize
-
-    @property
-    def is_narrow(self) -> bool:
-        """Whether the values are stored without their top bytes."""
-        return self.item_bytes < self.dtype.itemsize
+        return self.narrow_bytes or self.dtype.itemsize
 
     @property
     def nbytes(self) -> int:
@@ -68,7 +62,7 @@ class Grid:
         return len(self.shape) <= MAX_DIMENSIONS and extent <= MAX_ARRAY_BYTES
 
     def with_shape(self, *shape: int) -> "Grid":
-        return Grid(self.dtype, shape, self.fortran, self.int24, self.int64_bytes)
+        return Grid(self.dtype, shape, self.fortran, self.narrow_bytes)
 
     def with_rows(self, rows: int) -> "Grid":
         return self.with_shape(rows, *self.shape[1:])
@@ -85,9 +79,10 @@ class Layout:
 def write_grid(out: FieldWriter, grid: Grid, fixed_size: bool = False) -> None:
     """With `fixed_size`, the length of the result does not depend on the shape's lengths."""
     write_dtype(out, grid.dtype)
-    out.uint(len(grid.shape) << FLAG_BITS | FORTRAN * grid.fortran | NARROW * grid.is_narrow)
-    if grid.int64_bytes:
-        out.uint(grid.int64_bytes)
+    narrow = bool(grid.narrow_bytes)
+    out.uint(len(grid.shape) << FLAG_BITS | FORTRAN * grid.fortran | NARROW * narrow)
+    if grid.narrow_bytes in NARROW_INT64_BYTES:
+        out.uint(grid.narrow_bytes)
     for length in grid.shape:
         if fixed_size:
             out.raw(bytes(length >> 7 * i & 0x7F | 0x80 for i in range(FIXED_VARINT_BYTES)) + b"\0")
@@ -98,13 +93,13 @@ def write_grid(out: FieldWriter, grid: Grid, fixed_size: bool = False) -> None:
 def read_grid(fields: FieldReader) -> Grid:
     dtype = read_dtype(fields)
     form = fields.uint(MAX_DIMENSIONS << FLAG_BITS | FORTRAN | NARROW, "the number of dimensions")
-    int24, int64_bytes = bool(form & NARROW) and dtype.str[1:] == "i4", 0
-    if form & NARROW and not int24:
+    narrow_bytes = 3 if form & NARROW else 0
+    if narrow_bytes and dtype.str[1:] != "i4":
         require(dtype.str[1:] == "i8", "narrow samples have the wrong dtype")
-        int64_bytes = fields.uint()
-        require(int64_bytes in NARROW_INT64_BYTES, "the width of the samples is out of range")
+        narrow_bytes = fields.uint()
+        require(narrow_bytes in NARROW_INT64_BYTES, "the width of the samples is out of range")
     shape = tuple(fields.uint(MAX_ARRAY_BYTES, "the shape") for _ in range(form >> FLAG_BITS))
-    grid = Grid(dtype, shape, bool(form & FORTRAN), int24, int64_bytes)
+    grid = Grid(dtype, shape, bool(form & FORTRAN), narrow_bytes)
     require(grid.fits_numpy, "the shape is out of range")
     return grid
 
@@ -123,7 +118,7 @@ def read_layout(fields: FieldReader) -> Layout:
         return Layout(kind)
     grid = read_grid(fields)
     if kind == Kind.ARRAY:
-        require(not grid.is_narrow, "an array has narrow samples")
+        require(not grid.narrow_bytes, "an array has narrow samples")
         return Layout(kind, grid)
     return Layout(kind, grid, fields.uint(MAX_ARRAY_BYTES, "the start of the numbers"))
 

@@ -157,7 +157,7 @@ def _best_reading(head: memoryview, near: int, name: str, size: int, channels: i
     """The best alignment and byte order for one kind of item."""
     ways = [(start, order) for start in range(size) for order in "<>"[:size]]
     layouts = [
-        RawLayout(Grid(np.dtype(order + name), (0,), int24=size == 3), start)
+        RawLayout(Grid(np.dtype(order + name), (0,), narrow_bytes=3 * (size == 3)), start)
         for start, order in ways
     ]
     rows = [read_rows(head, each, near, (PRICED_ITEMS + channels + 1) * size) for each in layouts]
@@ -188,7 +188,7 @@ def _price(values: NDArray[Any], channels: int, size: int) -> float:
 def _unwrapped(head: memoryview, layout: RawLayout, near: int) -> RawLayout:
     """Unsigned, if the values then lie closer together."""
     grid = layout.grid
-    if grid.dtype.kind != "i" or grid.int24:
+    if grid.dtype.kind != "i" or grid.narrow_bytes:
         return layout
     signed = read_rows(head, layout.with_channels(1), near, WINDOW_BYTES // 4)
     unsigned = signed.view(grid.dtype.str.replace("i", "u"))

@@ -12,7 +12,7 @@ from squashcomp.container.layout import Grid
 def to_array(data: Buffer, grid: Grid) -> NDArray[Any]:
     if not grid.nbytes:
         return np.ndarray(grid.shape, grid.dtype)
-    if grid.is_narrow:
+    if grid.narrow_bytes:
         # Read overlapping words, with bytes of the neighbour as the lowest, and shift those out.
         width, spare = grid.item_bytes, bytes(grid.dtype.itemsize - grid.item_bytes)
         padded = b"".join((data, spare) if _is_big_endian(grid) else (spare, data))
@@ -29,7 +29,7 @@ def to_bytes(array: NDArray[Any], grid: Grid) -> memoryview:
         # Records are copied as opaque items, since numpy would skip the padding between fields.
         array = np.ascontiguousarray(array.view(f"V{array.itemsize}"))
     data = array.reshape(-1).view(np.uint8)
-    if grid.is_narrow:
+    if grid.narrow_bytes:
         width, stride = grid.item_bytes, grid.dtype.itemsize
         first = stride - width if _is_big_endian(grid) else 0
         data = np.ndarray(array.size, f"V{width}", data, first, (stride,)).copy().view(np.uint8)

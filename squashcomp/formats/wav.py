@@ -93,8 +93,8 @@ def _read_format(body: memoryview, order: str) -> Grid | None:
     if name is None:
         return None
     shape = (0, channels) if channels > 1 else (0,)
-    int64_bytes = width if width in NARROW_INT64_BYTES else 0
-    return Grid(np.dtype(order + name), shape, int24=width == 3, int64_bytes=int64_bytes)
+    dtype = np.dtype(order + name)
+    return Grid(dtype, shape, narrow_bytes=width if width < dtype.itemsize else 0)
 
 
 def samples_end_at(source: Source, size: int, may_be_padded: bool) -> bool:

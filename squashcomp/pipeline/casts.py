@@ -1,18 +1,30 @@
 """Converting a caller's rows to an array of some dtype, or refusing if any value would change."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from squashcomp.compiler.forks import fork_guard
 from squashcomp.errors import InputError
 from squashcomp.pipeline.segments import plain_array
 
 REAL_KINDS = "biuf"
 EXACT_INTEGERS_BELOW = np.float64(2**53)
 _SCALARS = (int, float, complex, str, bytes, np.generic)
+
+
+@contextmanager
+def _keeping_subnormals() -> Iterator[None]:
+    """A process that flushes them would find a subnormal number equal to zero."""
+    with ExitStack() as stack:
+        with fork_guard():  # not held for longer, since converting rows may wait for input
+            from squashcomp.compiler.float_mode import standard_floats
+
+            stack.enter_context(standard_floats())
+        yield
 
 
 def exact_array(rows: ArrayLike, wanted: np.dtype[Any] | None) -> NDArray[Any]:
@@ -26,7 +38,8 @@ def exact_array(rows: ArrayLike, wanted: np.dtype[Any] | None) -> NDArray[Any]:
         return rows
     try:
         items = list(_items(rows))
-        array = np.asanyarray(rows)
+        with _keeping_subnormals():
+            array = np.asanyarray(rows)
     except InputError:
         raise
     except (ValueError, OverflowError, RecursionError) as error:
@@ -69,6 +82,7 @@ def _joined(items: list[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.concatenate(parts, dtype=dtype)
 
 
+@_keeping_subnormals()
 def _unrounded(array: NDArray[Any], items: list[Any], wanted: np.dtype[Any] | None) -> NDArray[Any]:
     if not (np.abs(array) >= EXACT_INTEGERS_BELOW).any():
         return array
@@ -91,6 +105,7 @@ def _holds(array: NDArray[Any], values: list[Any]) -> bool:
     return all(held == value or (held != held and value != value) for held, value in pairs)
 
 
+@_keeping_subnormals()
 def cast_exactly(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     kind = array.dtype.kind
     same_kind = kind == dtype.kind

@@ -58,7 +58,7 @@ def describe_stream(source: Readable) -> list[StreamInfo]:
                 kind=stream.layout.kind.name.lower(),
                 dtype=None if grid is None else grid.dtype,
                 shape=None if grid is None else grid.user_shape,
-                int24=grid is not None and grid.int24,
+                int24=grid is not None and grid.narrow_bytes == 3,
                 original_bytes=size,
                 packed_bytes=packed,
                 blocks=blocks,

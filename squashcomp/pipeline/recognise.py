@@ -32,7 +32,7 @@ def recognise(source: Source, options: Options) -> Layout:
         with fork_guard():
             guess = _guess_raw(head, options.channels)
         return Layout(Kind.BYTES) if guess is None else guess.to_layout()
-    stated = RawLayout(Grid(options.dtype, (0,), int24=options.int24))
+    stated = RawLayout(Grid(options.dtype, (0,), narrow_bytes=3 * options.int24))
     return _complete_raw(source, stated, options.channels).to_layout()
 
 

@@ -32,6 +32,10 @@ def decompress_stream(
         _restore_streams(Source(source), sink, thread_count(threads), Allowance(max_bytes))
 
 
+def starts_with_array(source: Readable) -> bool:
+    return array_grid(next(read_streams(Source(source))).layout) is not None
+
+
 def _restore_streams(reader: Source, sink: Writable, threads: int, allowance: Allowance) -> None:
     rest = read_streams(reader)
     first = next(rest)

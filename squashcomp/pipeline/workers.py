@@ -5,6 +5,7 @@ or a background thread saves its data. Only locks and queues written in C are us
 Ctrl-C cannot leave one of those held.
 """
 
+import atexit
 import contextvars
 import threading
 from collections.abc import Callable
@@ -15,6 +16,19 @@ Result = TypeVar("Result")
 
 # A thread with nothing to do ends, so that a job that was abandoned cannot keep Python running.
 IDLE_SECONDS = 1.0
+THREAD_NAME = "squashcomp"
+
+
+@atexit.register
+def _wait_for_workers() -> None:
+    """Python must not unload a library under a running kernel.
+
+    The workers are daemons only because Ctrl-C within `Thread.start` can block one for ever before
+    it is alive, and Python itself would wait for that one too.
+    """
+    for thread in threading.enumerate():
+        if thread.name == THREAD_NAME and thread.is_alive():
+            thread.join()
 
 
 class Task(Generic[Result]):
@@ -68,7 +82,7 @@ class Workers:
             thread.join()
 
     def _start_thread(self) -> None:
-        thread = threading.Thread(target=self._work, name="squashcomp", daemon=False)
+        thread = threading.Thread(target=self._work, name=THREAD_NAME, daemon=True)
         try:
             thread.start()
         except RuntimeError:  # the system has no more, or Python 3.12 or later is exiting

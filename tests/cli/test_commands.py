@@ -208,3 +208,19 @@ def test_recover_names_a_damaged_block_and_saves_the_rest(squash):
     blocks[1] = 0
     assert np.array_equal(np.load("saved.npy"), blocks.ravel())
     assert "missing" in outcome.err
+
+
+@pytest.mark.parametrize("second", ["b.sqz", "-"])
+def test_arrays_restored_to_standard_output_are_joined_or_refused(squash, second):
+    rows = np.arange(12).reshape(4, 3)
+    Path("a.sqz").write_bytes(squashcomp.compress(rows[:1]))
+
+    def restore(other):
+        Path("b.sqz").write_bytes(packed := squashcomp.compress(other))
+        return squash("decompress", "-c", "a.sqz", second, stdin=packed)
+
+    status, out, _ = restore(rows[1:])
+    assert status == 0 and np.array_equal(np.load(io.BytesIO(out)), rows)
+    for other in rows.T, b"text":
+        status, out, err = restore(other)
+        assert (status, out) == (1, b"") and "cannot be joined" in err

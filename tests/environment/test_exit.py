@@ -42,6 +42,46 @@ ABANDON = """
     print(next(results))
 """
 
+INTERRUPT_A_START = """
+    import threading
+    import time
+    from squashcomp.pipeline.threads import ordered_map
+
+    announcing = threading.Semaphore(0)
+
+    def block_for_ever(event):  # as on the lock that an interrupted wait has left held
+        announcing.release()
+        time.sleep(3600)
+
+    def interrupt(event):
+        announcing.acquire()
+        raise KeyboardInterrupt
+
+    threading.Event.set, threading.Event.wait = block_for_ever, interrupt
+    try:
+        list(ordered_map(abs, range(4), 2))
+    except KeyboardInterrupt:
+        print("interrupted")
+"""
+LEAVE_A_TASK_RUNNING = """
+    import threading
+    import time
+    from squashcomp.pipeline.workers import Workers
+
+    started = threading.Event()
+
+    def task():
+        started.set()
+        threading.main_thread().join()
+        time.sleep(0.2)
+        print("finished")
+
+    pool = Workers(1)
+    pool.submit(task)
+    started.wait()
+    pool.close()
+"""
+
 
 @pytest.mark.parametrize("when", ["atexit", "thread"])
 def test_a_first_call_after_the_main_thread_has_ended(tmp_path, when):
@@ -50,6 +90,14 @@ def test_a_first_call_after_the_main_thread_has_ended(tmp_path, when):
 
 def test_an_abandoned_job_lets_python_exit():
     assert run(ABANDON) == ["0"]
+
+
+def test_ctrl_c_while_a_thread_starts_lets_python_exit():
+    assert run(INTERRUPT_A_START) == ["interrupted"]
+
+
+def test_exit_waits_for_a_running_task():
+    assert run(LEAVE_A_TASK_RUNNING) == ["finished"]
 
 
 def test_where_no_thread_can_be_started(monkeypatch):

@@ -61,3 +61,18 @@ def test_the_callers_mode_comes_back():
     with subnormals_flushed():
         squashcomp.decompress(squashcomp.compress(DATA["decimals"]))
         assert not np.array([1]).view(float) * 2 > 0
+
+
+def test_a_writer_keeps_or_refuses_subnormals(tmp_path):
+    tiny = np.array([1e-40], "f4")
+    exact = [float(tiny[0]), float(tiny[0]), 1.0]
+    with subnormals_flushed(), squashcomp.Writer(tmp_path / "a", "f8", ()) as writer:
+        writer.append(tiny)
+        writer.append([tiny[0], 1.0])
+    assert squashcomp.open(tmp_path / "a")[:].tolist() == exact
+    with (
+        subnormals_flushed(),
+        squashcomp.Writer(tmp_path / "b", "f4", ()) as writer,
+        pytest.raises(squashcomp.InputError, match="cannot be stored exactly"),
+    ):
+        writer.append(np.array([1]).view("f8"))
