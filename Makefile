@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 
 FUZZ_TESTS := tests/container/test_fuzz_streams.py tests/models/test_nonsense_planes.py \
-	tests/models/test_round_trips.py tests/table/test_table_nonsense.py \
+	tests/models/test_round_trips.py tests/payload/test_table_nonsense.py \
 	tests/golden/test_golden_files.py
 
 .PHONY: demo test fuzz lint check-constants check-releases bench bench-theory

@@ -17,13 +17,13 @@ from bench.markdown import print_table
 from bench.peers.sample import Sample
 from bench.timing import timed
 from corpora.build import build_corpus
-from squashcomp.models.frame import Plane
-from squashcomp.models.geometry import Geometry
-from squashcomp.models.mixing import codec
-from squashcomp.models.mixing.codec import Recipe
-from squashcomp.models.mixing.settings import OFF, PRESETS, Preset, Settings
+from squashcomp.models.common.geometry import Geometry
+from squashcomp.models.mixture import codec
+from squashcomp.models.mixture.codec import MixtureParams
+from squashcomp.models.mixture.settings import OFF, PRESETS, Preset, Settings
+from squashcomp.models.plane import Plane
 
-Job = tuple[Plane, Geometry, Recipe]
+Job = tuple[Plane, Geometry, MixtureParams]
 
 MOST_VALUES = 200_000
 
@@ -68,8 +68,8 @@ def mixture_jobs(path: Path) -> list[Job]:
 
 def measure(jobs: list[Job], change: Callable[[Settings], Settings]) -> tuple[int, float]:
     size, seconds = 0, 0.0
-    for plane, geometry, recipe in jobs:
-        changed = replace(recipe, settings=change(recipe.settings))
+    for plane, geometry, params in jobs:
+        changed = replace(params, settings=change(params.settings))
         payload, taken = timed(partial(codec.encode, plane, geometry, changed))
         size, seconds = size + len(payload or plane.values.tobytes()), seconds + taken
     return size, seconds

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.random import Generator
 
 from corpora.kinds import KINDS, generate
-from squashcomp.models.frame import RANKED, Plane
-from squashcomp.pipeline.arrays import MAX_TILE
-from squashcomp.pipeline.cuts import CODE_GROWTH, GROWN_BYTES, MODEL_GROWTH, USUAL_VALUES
-from squashcomp.pipeline.general import LZMA_BLOCK_BYTES
-from squashcomp.pipeline.segments import TABLE_BLOCK_BYTES
+from squashcomp.formats.cuts import CODE_GROWTH, GROWN_BYTES, MODEL_GROWTH, USUAL_VALUES
+from squashcomp.formats.segments import LZMA_BLOCK_BYTES
+from squashcomp.formats.table import TABLE_BLOCK_BYTES
+from squashcomp.models.plane import Plane
+from squashcomp.payload.arrays import MAX_TILE
+from squashcomp.search.sampling import SORTED_SAMPLE, sample_of
 
 SLICES = MODEL_GROWTH.slices  # so many long rows make the largest block
 
@@ -49,7 +50,7 @@ def nested_outliers(rng: Generator, size: int = MAX_TILE) -> np.ndarray:
     """Most values are outliers of those that a plane's sample shows, and so on among those."""
     values, hidden = np.empty(size), np.arange(size)
     for power in range(-280, 300, 100):
-        shown = Plane.of(hidden).sample(RANKED)
+        shown = sample_of(Plane.of(hidden), SORTED_SAMPLE)
         values[hidden] = rng.normal(size=len(hidden)) * 10.0**power
         values[shown] = all_exponents(rng, len(shown), 45) * 10.0 ** (power + 20)
         hidden = np.setdiff1d(hidden, shown)

@@ -10,11 +10,11 @@ from squashcomp.compiler.forks import fork_guard
 from squashcomp.errors import CorruptDataError, InputError, SquashError, UnsupportedVersionError
 
 if TYPE_CHECKING:
+    from squashcomp.access.slices import CompressedArray
+    from squashcomp.access.writer import Writer
     from squashcomp.api import codelength, compress, decompress, open
     from squashcomp.codes.predictor import Predictor
-    from squashcomp.pipeline.slices import CompressedArray
     from squashcomp.pipeline.verification import VerificationWarning
-    from squashcomp.pipeline.writer import Writer
 
 __version__ = "1.0.0"
 
@@ -34,10 +34,10 @@ __all__ = [
 ]
 
 _HOMES = {
-    "CompressedArray": "squashcomp.pipeline.slices",
+    "CompressedArray": "squashcomp.access.slices",
     "Predictor": "squashcomp.codes.predictor",
     "VerificationWarning": "squashcomp.pipeline.verification",
-    "Writer": "squashcomp.pipeline.writer",
+    "Writer": "squashcomp.access.writer",
     "codelength": "squashcomp.api",
     "compress": "squashcomp.api",
     "decompress": "squashcomp.api",

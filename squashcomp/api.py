@@ -6,21 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from squashcomp.access.casts import exact_array
+from squashcomp.access.slices import CompressedArray
 from squashcomp.codes.codelength import Codelength
 from squashcomp.compiler.forks import fork_guard
 from squashcomp.container.fields import Buffer
 from squashcomp.container.source import Source
 from squashcomp.errors import InputError
-from squashcomp.formats.samples import to_array
-from squashcomp.pipeline.budget import plane_budget
-from squashcomp.pipeline.casts import exact_array
+from squashcomp.formats.segments import array_segments, plain_array, stored_order
+from squashcomp.payload.budget import plane_budget
+from squashcomp.payload.samples import as_series, to_array
 from squashcomp.pipeline.copies import changeable
 from squashcomp.pipeline.decoding import restore
-from squashcomp.pipeline.encoding import array_frames, file_frames
-from squashcomp.pipeline.methods import as_series
-from squashcomp.pipeline.options import make_options
-from squashcomp.pipeline.segments import array_segments, plain_array, require_integers, stored_order
-from squashcomp.pipeline.slices import CompressedArray
+from squashcomp.pipeline.options import make_options, require_integers
 
 
 def compress(
@@ -56,6 +54,9 @@ def compress(
         verify=verify,
         **parameters,
     )
+    with fork_guard():  # imported here, so that decompressing never loads the search
+        from squashcomp.pipeline.encoding import array_frames, file_frames
+
     if isinstance(data, Buffer):
         view = _flat_bytes(data)
         return b"".join(file_frames(Source(view), options, changeable(view)))
@@ -91,11 +92,11 @@ def codelength(array: ArrayLike, *, model: str, **parameters: Any) -> Codelength
     require_integers(grid, options)
     matrices = (
         as_series(to_array(segment.data, segment.grid), segment.grid)[0]
-        for segment in array_segments(values, grid, options)
+        for segment in array_segments(values, grid, options.hints.growth)
         if segment.grid is not None
     )
     with fork_guard():
-        from squashcomp.codes.blocks import block_codelength
+        from squashcomp.search.codes.choice import block_codelength
 
         return sum((block_codelength(matrix, options.request) for matrix in matrices), Codelength())
 

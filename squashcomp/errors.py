@@ -1,5 +1,8 @@
 """The exceptions that squashcomp raises on purpose."""
 
+import operator
+from typing import Any
+
 
 class SquashError(Exception):
     """Base class of every error that squashcomp raises on purpose."""
@@ -34,3 +37,14 @@ def require_known(condition: object, what: str) -> None:
     """Like `require`, for an id from a list that a later release may extend."""
     if not condition:
         raise UnknownIdError(f"corrupt data: {what} is unknown")
+
+
+def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise InputError(f"{name} must be a whole number, not {value!r}") from None
+    if number < least or (most is not None and number > most):
+        allowed = f"at least {least}" if most is None else f"from {least} to {most}"
+        raise InputError(f"{name} must be {allowed}, not {number}")
+    return number

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from corpora.sources import Source
-from squashcomp.codes.blocks import account_of, decode_block, encode_block
+from squashcomp.codes.blocks import account_of, decode_matrix
 from squashcomp.codes.codelength import Codelength
 from squashcomp.codes.request import (
     FAMILIES,
@@ -20,6 +20,7 @@ from squashcomp.codes.request import (
     CodeRequest,
     code_request,
 )
+from squashcomp.search.codes.choice import encode_matrix
 
 LENGTHS = (1, 2, 10, 100, 1_000, 10_000, 100_000)
 SCALES = (5, 100, 1e6)
@@ -47,8 +48,8 @@ def allowance(account: Codelength) -> float:
 def check(source: Source, request: CodeRequest, rows: int) -> tuple[Codelength, list[str]]:
     """A case's account, and the conditions that it breaks."""
     matrix = source.draw((rows, 1), seed=rows)
-    payload = encode_block(matrix, request)
-    restored = decode_block(payload, matrix.dtype, matrix.shape)
+    payload = encode_matrix(matrix, request)
+    restored = decode_matrix(payload, matrix.dtype, matrix.shape)
     account = account_of(payload, restored)
     excess = account.coded_bits - account.escaped_bits
     broken = {

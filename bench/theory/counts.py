@@ -8,8 +8,6 @@ import numpy as np
 from bench.theory.output import publish
 from squashcomp.analysis.comparison import fixed_requests, level_bits, measure
 from squashcomp.analysis.excerpt import Excerpt
-from squashcomp.codes.blocks import encode_block
-from squashcomp.codes.fitting import Sample
 from squashcomp.codes.request import (
     CODES,
     FAMILIES,
@@ -18,6 +16,8 @@ from squashcomp.codes.request import (
     POISSON,
     code_request,
 )
+from squashcomp.search.codes.choice import encode_matrix
+from squashcomp.search.codes.fitting import Sample
 
 SAMPLES = Path(__file__).parents[2] / "corpora" / "samples"
 HEADER = ["data", "family", "r", *CODES, "default"]
@@ -34,7 +34,7 @@ def _rows(path: Path) -> Iterator[list[object]]:
         cells += [""] * (len(CODES) - len(cells))
         yield [name, FAMILIES[family], f"{entries[0].variance_ratio:.3g}", *cells, ""]
         name = ""
-    sizes = [8 * len(encode_block(matrix, code_request(model, {}))) for model in CODES]
+    sizes = [8 * len(encode_matrix(matrix, code_request(model, {}))) for model in CODES]
     sizes.append(level_bits(excerpt, "default"))
     yield ["", "all chosen", "", *(f"{bits / matrix.size:.4f}" for bits in sizes)]
 

@@ -11,8 +11,9 @@ import constriction
 import numpy as np
 
 from corpora.sources import Source
-from squashcomp.codes.blocks import decode_block, encode_block
+from squashcomp.codes.blocks import decode_matrix
 from squashcomp.codes.request import CODES, FAMILIES, PREQUENTIAL_CODES, code_request
+from squashcomp.search.codes.choice import encode_matrix
 
 LIMITS = {(50_000, 1): 6.0, (200, 1_000): 1.2}
 BARE_CALLS = 20_000
@@ -44,8 +45,8 @@ def main() -> int:
         cells = []
         for shape, limit in LIMITS.items():
             matrix = Source("poisson").draw(shape)
-            payload = encode_block(matrix, code_request(model, {"family": family}))
-            decode = partial(decode_block, payload, matrix.dtype, shape)
+            payload = encode_matrix(matrix, code_request(model, {"family": family}))
+            decode = partial(decode_matrix, payload, matrix.dtype, shape)
             calls = min(timeit.repeat(decode, number=1, repeat=REPEATS)) / matrix.size / bare
             over |= calls > limit
             cells.append(f"{calls:.2f}{'!' if calls > limit else ' '}")

@@ -12,9 +12,9 @@ from bench.theory.output import publish
 from bench.theory.slopes import IDEAL_RUNS, IDEAL_SPAN, REAL_RUNS, REAL_SPAN, Slope, plans, slope_of
 from corpora.sources import Source
 from squashcomp.codes.blocks import encode_plan
-from squashcomp.codes.fitting import Sample
 from squashcomp.codes.lengths import density_bits, hindsight
 from squashcomp.codes.plan import Plan
+from squashcomp.search.codes.fitting import Sample
 
 SOURCE = Source("poisson", 5, 4)
 RUNS_AT_ONCE = 50  # for ideal lengths, to bound memory

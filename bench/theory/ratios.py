@@ -12,13 +12,13 @@ import numpy as np
 from bench.theory.output import figure, publish
 from corpora.sources import normal_blocks
 from squashcomp.codes import competitive
-from squashcomp.codes.fitting import Sample, choose_plan
 from squashcomp.codes.lengths import hindsight
 from squashcomp.codes.lockstep import encode_lanes
 from squashcomp.codes.request import code_request
 from squashcomp.codes.series import column_sums, new_series, sum_questions
 from squashcomp.codes.sums import MAX_SUM, Questions, encode_sums
-from squashcomp.rangecoder.tables import TableEncoder
+from squashcomp.entropy.tables import TableEncoder
+from squashcomp.search.codes.fitting import Sample, choose_plan
 
 SIGMA = 16.0
 ROWS = 4

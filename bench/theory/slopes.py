@@ -16,10 +16,10 @@ from bench.theory.output import figure, publish
 from corpora.sources import Source
 from squashcomp.analysis.comparison import FIXED_N0, fixed_x0
 from squashcomp.codes.blocks import encode_plan
-from squashcomp.codes.fitting import Sample, choose_plan
 from squashcomp.codes.lengths import Bits, density_bits, hindsight
 from squashcomp.codes.plan import Plan
 from squashcomp.codes.request import FAMILIES, PREQUENTIAL_CODES, code_request
+from squashcomp.search.codes.fitting import Sample, choose_plan
 
 IDEAL_SPAN = (3_000, 30_000)
 REAL_SPAN = (100, 1_000)

@@ -15,7 +15,6 @@ from squashcomp.analysis.excerpt import Excerpt
 from squashcomp.api import compress
 from squashcomp.codes.blocks import plan_codelength
 from squashcomp.codes.codelength import Codelength
-from squashcomp.codes.fitting import Sample, choose_plan
 from squashcomp.codes.lengths import hindsight
 from squashcomp.codes.plan import Plan
 from squashcomp.codes.request import (
@@ -27,9 +26,11 @@ from squashcomp.codes.request import (
     CodeRequest,
     code_request,
 )
-from squashcomp.pipeline.columns import Column, encode_columns
+from squashcomp.payload.columns import Column
 from squashcomp.pipeline.describe import describe_stream
-from squashcomp.pipeline.options import LEVELS
+from squashcomp.search.arrays import encode_columns
+from squashcomp.search.codes.fitting import Sample, choose_plan
+from squashcomp.search.levels import LEVELS
 
 FIXED_N0 = 1.0
 
@@ -113,7 +114,7 @@ def level_bits(excerpt: Excerpt, level: str) -> int:
     # Columns of one length are coded together, so that each can be predicted from the others.
     groups = (list(group) for _, group in itertools.groupby(sorted(excerpt.arrays, key=len), len))
     return 8 * sum(
-        len(encode_columns([Column("", values.dtype) for values in group], group, level))
+        len(encode_columns([Column("", values.dtype) for values in group], group, LEVELS[level]))
         for group in groups
     )
 

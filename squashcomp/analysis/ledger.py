@@ -11,12 +11,12 @@ from squashcomp.container.blocks import Method, Piece
 from squashcomp.container.fields import Buffer
 from squashcomp.container.source import Source
 from squashcomp.container.stream import read_streams
-from squashcomp.pipeline.cuts import series_shape
+from squashcomp.payload.samples import series_shape
 from squashcomp.pipeline.describe import describe_stream
 
 
 @dataclass(frozen=True)
-class Step:
+class LedgerStep:
     name: str
     bits: float  # what it adds, which may be negative
     total_bits: float
@@ -37,7 +37,7 @@ class Ledger:
         return own + self.other_coded_bytes + self.other_parameter_bytes + self.container_bytes
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[LedgerStep]:
         """The steps that add anything, in order. The last one's total is the stream's size."""
         account = self.account
         coded = account.coded_bits + 8 * self.other_coded_bytes
@@ -54,7 +54,7 @@ class Ledger:
         steps, before = [], 0.0
         for name, total in totals.items():
             if total != before:
-                steps.append(Step(name, total - before, total))
+                steps.append(LedgerStep(name, total - before, total))
             before = total
         return steps
 
@@ -64,7 +64,7 @@ def _named_payloads(piece: Piece) -> list[tuple[Buffer, np.dtype[Any], tuple[int
     if piece.method == Method.CODE and piece.grid is not None:
         return [(piece.payload, piece.grid.dtype, series_shape(piece.grid))]
     if piece.method == Method.TABLE:
-        from squashcomp.pipeline.tables import named_payloads
+        from squashcomp.pipeline.table_parts import named_payloads
 
         return [(coded, np.dtype("i8"), shape) for coded, shape in named_payloads(piece.payload)]
     return []
@@ -77,9 +77,9 @@ def ledger(packed: Buffer) -> Ledger:
     for stream in read_streams(Source(packed)):
         for piece in (piece for block in stream.blocks() for piece in block.pieces):
             for payload, dtype, shape in _named_payloads(piece):
-                from squashcomp.codes.blocks import account_of, decode_block
+                from squashcomp.codes.blocks import account_of, decode_matrix
 
-                account += account_of(payload, decode_block(payload, dtype, shape))
+                account += account_of(payload, decode_matrix(payload, dtype, shape))
     parts = [part for info in infos for part in info.parts]
     return Ledger(
         account,

@@ -8,7 +8,7 @@ from squashcomp.analysis.comparison import Comparison, Entry, merit
 from squashcomp.analysis.ledger import Ledger, ledger
 from squashcomp.analysis.verdict import verdict
 from squashcomp.api import compress
-from squashcomp.pipeline.methods import StoredBlockWarning
+from squashcomp.search.pieces import StoredBlockWarning
 
 
 def _code(entry: Entry) -> dict[str, Any]:

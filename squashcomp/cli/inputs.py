@@ -23,7 +23,7 @@ class InputChangedError(SquashError):
 
 
 @dataclass
-class Source:
+class InputFile:
     """An open input that counts the bytes read from it, and fails if it is written to meanwhile."""
 
     name: str
@@ -71,17 +71,17 @@ def shown_name(path: str) -> str:
 
 
 @contextlib.contextmanager
-def open_source(path: str) -> Iterator[Source]:
+def open_source(path: str) -> Iterator[InputFile]:
     named, name = path != STANDARD, shown_name(path)
     with (
         open(path if named else sys.stdin.fileno(), "rb", closefd=named) as file,
         warnings_about(name),
     ):
-        yield Source(name, file, os.fstat(file.fileno()), named)
+        yield InputFile(name, file, os.fstat(file.fileno()), named)
 
 
 @contextlib.contextmanager
-def only_source(path: str) -> Iterator[Source]:
+def only_source(path: str) -> Iterator[InputFile]:
     """The input of a command that takes one: an error names it, and ends the command."""
     try:
         with open_source(path) as source:

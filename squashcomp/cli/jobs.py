@@ -16,7 +16,7 @@ from squashcomp.cli.inputs import (
     STANDARD,
     SUFFIX,
     InputChangedError,
-    Source,
+    InputFile,
     files_under,
     open_source,
     shown_name,
@@ -82,20 +82,20 @@ class Batch:
     def test(self) -> None:
         self._each(self._check, self._paths(packed=True))
 
-    def _decode(self, source: Source, sink: Sink) -> None:
+    def _decode(self, source: InputFile, sink: Sink) -> None:
         from squashcomp.pipeline.streams import decompress_stream
 
         self._refuse_terminal(source)
         decompress_stream(source, sink, threads=self.threads)
 
-    def _refuse_terminal(self, source: Source) -> None:
+    def _refuse_terminal(self, source: InputFile) -> None:
         if is_terminal(source.file) and not self.force:
             raise InputError("compressed data is not read from a terminal; -f forces it")
 
     def _decode_together(self, paths: list[str]) -> None:
         """As their concatenation, since arrays share one header that counts all their rows."""
 
-        def gather(_path: str, source: Source) -> None:
+        def gather(_path: str, source: InputFile) -> None:
             self._refuse_terminal(source)
             with open_sink(STANDARD, source, force=self.force):  # which refuses the input itself
                 joined.writelines(iter(partial(source.read, READ_BYTES), b""))
@@ -103,7 +103,7 @@ class Batch:
         with tempfile.TemporaryFile() as joined:
             self._each(gather, paths)
             joined.seek(0)
-            source = Source(" + ".join(paths), joined, os.fstat(joined.fileno()), named=False)
+            source = InputFile(" + ".join(paths), joined, os.fstat(joined.fileno()), named=False)
             self._convert(self._decode, STANDARD, source, packed=True)
 
     def _fail(self, error: BaseException, name: str | None = None) -> None:
@@ -119,7 +119,7 @@ class Batch:
             else:
                 self._fail(InputError("is a folder; -r takes the files in it"), path)
 
-    def _each(self, job: Callable[[str, Source], None], paths: Iterable[str]) -> None:
+    def _each(self, job: Callable[[str, InputFile], None], paths: Iterable[str]) -> None:
         if not self.quiet:
             announce_compiling()
         for path in paths:
@@ -146,7 +146,7 @@ class Batch:
             raise InputError(f"the name does not end in {SUFFIX}; give the output with -o or -c")
         return os.path.join(os.curdir, stem) if stem == STANDARD else stem
 
-    def _progress(self, source: Source, sink: Sink) -> contextlib.AbstractContextManager[None]:
+    def _progress(self, source: InputFile, sink: Sink) -> contextlib.AbstractContextManager[None]:
         # A pipe may lead to a pager or to tar -v, whose lines a bar would garble.
         piped = sink.file is not None and not sink.file.seekable()
         if (
@@ -160,7 +160,7 @@ class Batch:
         return progress_bar(source.name, total, lambda: source.size)
 
     def _convert(
-        self, work: Callable[[Source, Sink], None], path: str, source: Source, packed: bool
+        self, work: Callable[[InputFile, Sink], None], path: str, source: InputFile, packed: bool
     ) -> None:
         started = time.perf_counter()
         verify = partial(verify_output, source, packed=packed, threads=self.threads)
@@ -182,13 +182,13 @@ class Batch:
             outcome = f"{amount(source.size)} -> {amount(sink.size)}{ratio}"
             self._summarise(source, outcome, (sink if packed else source).size, started)
 
-    def _check(self, _path: str, source: Source) -> None:
+    def _check(self, _path: str, source: InputFile) -> None:
         started, sink = time.perf_counter(), Sink("nothing")
         with self._progress(source, sink):
             self._decode(source, sink)
         self._summarise(source, f"intact, {amount(sink.size)}", sink.size, started)
 
-    def _summarise(self, source: Source, outcome: str, plain_size: int, started: float) -> None:
+    def _summarise(self, source: InputFile, outcome: str, plain_size: int, started: float) -> None:
         if self.verbose:
             seconds = time.perf_counter() - started
             outcome += f" in {seconds:.2f} s, {amount(plain_size / seconds)}/s"

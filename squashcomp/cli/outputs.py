@@ -12,12 +12,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
+from squashcomp.access.syncing import sync, sync_folder
 from squashcomp.cli import signals
-from squashcomp.cli.inputs import STANDARD, Source
+from squashcomp.cli.inputs import STANDARD, InputFile
 from squashcomp.cli.windows import is_terminal
 from squashcomp.container.source import write_all
 from squashcomp.errors import InputError
-from squashcomp.pipeline.syncing import sync, sync_folder
 
 PRIVATE = 0o600
 
@@ -54,7 +54,7 @@ class Sink:
         return view.nbytes
 
 
-def _refuse_source(name: str, status: os.stat_result, source: Source) -> None:
+def _refuse_source(name: str, status: os.stat_result, source: InputFile) -> None:
     holds_data = stat.S_ISREG(status.st_mode) or stat.S_ISBLK(status.st_mode)
     if holds_data and os.path.samestat(status, source.status):
         raise InputError(f"the output, {name}, is the input itself")
@@ -65,7 +65,7 @@ def _refuse_existing(path: str, force: bool) -> None:
         raise InputError(f"{path} already exists; -f overwrites it")
 
 
-def _copy_attributes(source: Source, partial: str) -> None:
+def _copy_attributes(source: InputFile, partial: str) -> None:
     """Give the output the input's owner, mode and times, as far as the file system allows."""
     status = source.status
     if not (source.named and source.regular):
@@ -97,7 +97,7 @@ def _closing(sink: Sink, file: BinaryIO) -> Iterator[Sink]:
 
 @contextlib.contextmanager
 def _new_file(
-    path: str, source: Source, force: bool, verify: Callable[[str], None] | None
+    path: str, source: InputFile, force: bool, verify: Callable[[str], None] | None
 ) -> Iterator[Sink]:
     _refuse_existing(path, force)
     folder = os.path.dirname(path) or os.curdir
@@ -122,7 +122,7 @@ def _new_file(
 
 
 def open_sink(
-    path: str, source: Source, *, force: bool, verify: Callable[[str], None] | None = None
+    path: str, source: InputFile, *, force: bool, verify: Callable[[str], None] | None = None
 ) -> contextlib.AbstractContextManager[Sink]:
     """Open the output for `source`.
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from squashcomp.cli.inputs import InputChangedError, Source
+from squashcomp.cli.inputs import InputChangedError, InputFile
 from squashcomp.cli.messages import EXPECTED_ERRORS, cause_of
 from squashcomp.errors import SquashError
 
@@ -12,7 +12,7 @@ _MISMATCH = "its content does not match"
 
 
 @dataclass
-class _Comparison:
+class _ComparingSink:
     """A sink that expects a file's content."""
 
     expected: BinaryIO
@@ -29,12 +29,12 @@ def _compare(packed_path: str, plain_path: str, threads: int | None) -> None:
     from squashcomp.pipeline.streams import decompress_stream
 
     with open(packed_path, "rb") as packed, open(plain_path, "rb") as plain:
-        decompress_stream(packed, _Comparison(plain), threads=threads)
+        decompress_stream(packed, _ComparingSink(plain), threads=threads)
         if plain.read(1):
             raise SquashError(_MISMATCH)
 
 
-def verify_output(source: Source, written: str, packed: bool, threads: int | None) -> None:
+def verify_output(source: InputFile, written: str, packed: bool, threads: int | None) -> None:
     """Check the file `written` against the input, which is the compressed one if `packed`."""
     packed_path, plain_path = (source.name, written) if packed else (written, source.name)
     try:
@@ -46,14 +46,14 @@ def verify_output(source: Source, written: str, packed: bool, threads: int | Non
         ) from error
 
 
-def remove_source(source: Source) -> None:
+def remove_source(source: InputFile) -> None:
     """Delete the input, unless it was written to or replaced after it was opened."""
     _require_same_file(source)
     source.file.close()  # Windows cannot delete an open file
     os.unlink(source.name)
 
 
-def _require_same_file(source: Source) -> None:
+def _require_same_file(source: InputFile) -> None:
     source.require_unchanged()
     if not os.path.samestat(source.status, os.stat(source.name)):
         raise InputChangedError("it was replaced while it was read")

@@ -1,1 +1,1 @@
-"""The five named codes, and the coder for predictors that users write."""
+"""Frozen: the five named codes, and coding under a predictor of your own."""

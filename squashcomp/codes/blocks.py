@@ -13,18 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.codes.codelength import Codelength
-from squashcomp.codes.fitting import Sample, choose_plan, expected_bits, fit_family
 from squashcomp.codes.lengths import density_bits, discretised_bits
 from squashcomp.codes.lockstep import MAX_LANES, decode_lanes, encode_lanes
 from squashcomp.codes.plan import Plan, read_plan, write_plan
-from squashcomp.codes.request import (
-    FAMILIES,
-    FIXED_VARIANCE,
-    GAUSSIAN_CODES,
-    PREQUENTIAL_CODES,
-    CodeRequest,
-    code_request,
-)
 from squashcomp.codes.series import (
     Ranks,
     column_sums,
@@ -36,14 +27,9 @@ from squashcomp.codes.series import (
 from squashcomp.codes.sums import decode_sums, encode_sums
 from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
 from squashcomp.container.parts import Part
+from squashcomp.entropy.stages import RAW_FROM_BITS, floor_bits
+from squashcomp.entropy.tables import TableDecoder, TableEncoder, refusing_nonsense
 from squashcomp.errors import require
-from squashcomp.rangecoder.stages import RAW_FROM_BITS, floor_bits
-from squashcomp.rangecoder.tables import TableDecoder, TableEncoder, refusing_nonsense
-
-_CONTENDER_BITS = 48  # no code makes up more than this for a family that fits worse
-_BRIDGE_BITS_A_VALUE = 0.05  # what correcting for binning may gain besides
-_DRIFT_FROM = 256  # values, from which chance alone cannot reach _DRIFT
-_DRIFT = 0.4
 
 
 def _groups(plan: Plan) -> Iterator[tuple[slice, Plan]]:
@@ -52,7 +38,7 @@ def _groups(plan: Plan) -> Iterator[tuple[slice, Plan]]:
         yield lanes, replace(plan, columns=plan.columns[lanes])
 
 
-def _stored(plan: Plan) -> bytes:
+def stored_plan(plan: Plan) -> bytes:
     out = FieldWriter()
     write_plan(out, plan)
     return out.getvalue()
@@ -70,21 +56,13 @@ def encode_plan(plan: Plan, ranks: Ranks) -> tuple[bytes, Codelength]:
                 quantised_bits=bits, symbols=count, floor_bits=count * floor_bits(2)
             )
         account += encode_lanes(encoder, new_series(group, rows, sums), ranks[:, lanes])
-    header, words = _stored(plan), encoder.getvalue()
+    header, words = stored_plan(plan), encoder.getvalue()
     account = replace(account, coded_bits=8 * len(words), parameter_bits=8 * len(header))
     return header + words, account
 
 
-def encode_block(matrix: NDArray[Any], request: CodeRequest) -> bytes:
-    """Compress a 2-D array of integers or booleans. Neither dtype nor shape is stored."""
-    if matrix.size == 0:
-        return b""
-    sample = Sample(matrix)
-    return encode_plan(choose_plan(sample, request), sample.ranks)[0]
-
-
-def decode_block(payload: Buffer, dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any]:
-    """The inverse of `encode_block` and of `shortest_block`."""
+def decode_matrix(payload: Buffer, dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """The inverse of `encode_matrix` and of `shortest_block`."""
     size = math.prod(shape)
     if size == 0:
         require(len(payload) == 0, "an empty block has content")
@@ -101,7 +79,7 @@ def decode_block(payload: Buffer, dtype: np.dtype[Any], shape: tuple[int, ...]) 
     return values.reshape(shape)
 
 
-def describe_block(payload: Buffer, shape: tuple[int, ...]) -> list[Part]:
+def describe_matrix(payload: Buffer, shape: tuple[int, ...]) -> list[Part]:
     """Where a payload's bytes went. The columns share their words, so they are one part."""
     if math.prod(shape) == 0:
         return [Part("", "none", "empty", len(payload), 0)]
@@ -127,67 +105,9 @@ def plan_codelength(plan: Plan, ranks: Ranks) -> Codelength:
     )
 
 
-def block_codelength(matrix: NDArray[Any], request: CodeRequest) -> Codelength:
-    """The account of the payload that `encode_block` makes."""
-    if matrix.size == 0:
-        return Codelength()
-    sample = Sample(matrix)
-    return plan_codelength(choose_plan(sample, request), sample.ranks)
-
-
 def account_of(payload: Buffer, matrix: NDArray[Any]) -> Codelength:
     """The account of an existing payload, given the matrix that it decodes to."""
     if matrix.size == 0:
         return Codelength()
     plan = read_plan(FieldReader(payload), matrix.shape[1])
     return plan_codelength(plan, to_ranks(matrix)[0].reshape(-1, len(plan.columns)))
-
-
-def _drifts(matrix: NDArray[Any]) -> bool:
-    """Whether values are plainly nearer to the one before them than to a distant one."""
-    if len(matrix) < _DRIFT_FROM:
-        return False
-    values = matrix.astype(float)
-    near, far = (np.abs(values - np.roll(values, lag, axis=0)) for lag in (1, len(values) // 2))
-    return bool(np.sign(far - near).mean() > _DRIFT)
-
-
-def _contenders(sample: Sample) -> Iterator[Plan]:
-    """Each code's own choice of plan, among the families that stand a chance."""
-    bayes = code_request("bayes", {})
-    bits = np.full((len(FAMILIES), sample.count), np.inf)
-    for family in bayes.families:
-        if (where := sample.fits(family)).any():
-            plan = Plan(bayes, fit_family(sample, bayes, family)[where], sample.unsigned)
-            bits[family, where] = expected_bits(plan, np.ascontiguousarray(sample.ranks[:, where]))
-    behind = bits - bits.min(axis=0)
-    families = np.flatnonzero(behind.min(axis=1) < _CONTENDER_BITS).tolist()
-    for model in PREQUENTIAL_CODES:
-        plan = choose_plan(sample, code_request(model, {}), families)
-        yield plan
-        if sample.count > 1 and np.ptp(plan.columns["family"]) == 0:
-            named = {"family": FAMILIES[plan.columns["family"][0]], "n0": plan.columns["n0"].max()}
-            yield choose_plan(sample, code_request(model, named))
-    # The bridges store less and correct for binning, so they get a wider margin.
-    margin = _CONTENDER_BITS * sample.count + _BRIDGE_BITS_A_VALUE * sample.ranks.size
-    if behind[FIXED_VARIANCE].sum() < margin:
-        yield from (choose_plan(sample, code_request(model, {})) for model in GAUSSIAN_CODES)
-
-
-def shortest_block(matrix: NDArray[Any]) -> bytes | None:
-    """The shortest payload of all five codes, by column or with the block as one series.
-
-    None if the matrix is empty, or drifts so plainly that any adaptive model will do better.
-    """
-    if matrix.size == 0 or _drifts(matrix):
-        return None
-    layouts = [(Sample(matrix), False)]
-    if matrix.shape[1] > 1:
-        layouts.append((Sample(matrix.reshape(-1, 1)), True))
-    plans = [
-        (replace(plan, flat=flat), sample.ranks)
-        for sample, flat in layouts
-        for plan in _contenders(sample)
-    ]
-    best = min(plans, key=lambda pair: 8 * len(_stored(pair[0])) + expected_bits(*pair).sum())
-    return encode_plan(*best)[0]

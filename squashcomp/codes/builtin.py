@@ -11,8 +11,8 @@ from squashcomp.codes.plan import COLUMN, Plan
 from squashcomp.codes.request import FAMILIES, FIXED_PARAMETER, code_request
 from squashcomp.codes.series import Ranks, new_series, to_ranks
 from squashcomp.compiler.jit import kernel
+from squashcomp.entropy.stages import ONE
 from squashcomp.errors import InputError
-from squashcomp.rangecoder.stages import ONE
 
 
 @kernel

@@ -9,14 +9,7 @@ interval covers the origin or, if `symmetric`, is centred on it.
 import functools
 import math
 
-from squashcomp.codes.special import (
-    SQRT_2PI,
-    exp,
-    gamma_ratio,
-    log,
-    log_gamma_front,
-    mills_ratio,
-)
+from squashcomp.codes.special import SQRT_2PI, exp, gamma_ratio, log, log_gamma_front, mills_ratio
 from squashcomp.compiler.jit import helper, kernel
 
 

@@ -15,11 +15,12 @@ from numpy.typing import ArrayLike, NDArray
 from squashcomp.codes.codelength import Codelength
 from squashcomp.codes.predictor import Predictor
 from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
+from squashcomp.entropy.stages import LEAST_OUTER_SHARE, RAW_FROM_BITS, floor_bits
+from squashcomp.entropy.stepping import Stepper
+from squashcomp.entropy.tables import TableDecoder, TableEncoder, refusing_nonsense, table_bits
 from squashcomp.errors import InputError
-from squashcomp.rangecoder.search import Search
-from squashcomp.rangecoder.stages import LEAST_OUTER_SHARE, RAW_FROM_BITS, floor_bits
-from squashcomp.rangecoder.tables import TableDecoder, TableEncoder, refusing_nonsense, table_bits
 
+# Frozen: stored files depend on these constants.
 MAX_VALUES = 1 << 32
 REACH = 1 << 62  # predictors are asked nothing beyond ±REACH, so that v + 1 cannot overflow
 
@@ -27,14 +28,16 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 _ZERO = 1 << 63  # the rank of 0
-_ROUNDING = 1e-9  # how far a CDF may stray before it counts as wrong
-_MISMATCH = 1000 * _ROUNDING  # the same for its ends, and for its agreement with sf
 _RUNGS = 1 << np.arange(62)
 _LADDER = np.concatenate([-_RUNGS[::-1], [0], _RUNGS])
 _ZOOM = 64  # the parts that a range is cut into, on each pass that narrows the focus
 
+# Free: these are no part of the format.
+_ROUNDING = 1e-9  # how far a CDF may stray before it counts as wrong
+_MISMATCH = 1000 * _ROUNDING  # the same for its ends, and for its agreement with sf
 
-class _Forecast:
+
+class _UserForecast:
     """A predictor's answers about one value, checked."""
 
     def __init__(self, predictor: Predictor, position: int) -> None:
@@ -92,9 +95,9 @@ class _Forecast:
             below = self._ask("cdf", points)
 
 
-def _find(forecast: _Forecast, previous: int, choose: Callable[[Search, Floats], int]) -> int:
+def _find(forecast: _UserForecast, previous: int, choose: Callable[[Stepper, Floats], int]) -> int:
     """Go through one value's stages. `choose` writes or reads each symbol."""
-    search = Search(*(end + _ZERO for end in forecast.focus(previous)))
+    search = Stepper(*(end + _ZERO for end in forecast.focus(previous)))
     while not search.found:
         masses = None
         if not search.stage["raw"]:
@@ -111,14 +114,14 @@ def _require_protocol(predictor: object) -> None:
 
 
 def _encode_value(
-    encoder: TableEncoder, forecast: _Forecast, previous: int, value: int
+    encoder: TableEncoder, forecast: _UserForecast, previous: int, value: int
 ) -> Codelength:
     mass = forecast.masses(np.array([max(value - 1, -_ZERO), value]))[0]
     ideal = -math.log2(mass) if mass > 0 else math.inf
     raw = ideal > RAW_FROM_BITS
     costs: list[tuple[float, float]] = []
 
-    def choose(search: Search, table: Floats) -> int:
+    def choose(search: Stepper, table: Floats) -> int:
         symbol = int(np.searchsorted(search.ends, np.uint64(value + _ZERO)))
         symbol = table.size - 1 if raw and not costs else symbol
         symbols = np.array([symbol], np.int32)
@@ -150,7 +153,7 @@ def _encode(values: ArrayLike, predictor: Predictor) -> tuple[bytes, Codelength]
         raise InputError(f"predictors code int64, which cannot hold {series.max()}")
     encoder, account, previous = TableEncoder(), Codelength(), 0
     for position, value in enumerate(series.astype(np.int64).tolist()):
-        account += _encode_value(encoder, _Forecast(predictor, position), previous, value)
+        account += _encode_value(encoder, _UserForecast(predictor, position), previous, value)
         predictor.update(value)
         previous = value
     out, words = FieldWriter(), encoder.getvalue()
@@ -176,13 +179,13 @@ def decode(payload: Buffer, predictor: Predictor, *, max_values: int = MAX_VALUE
     count = fields.uint(max_values, "the number of values")
     decoder, values = TableDecoder(fields.rest()), [0]
 
-    def choose(_: Search, table: Floats) -> int:
+    def choose(_: Stepper, table: Floats) -> int:
         with refusing_nonsense():
             symbols = decoder.get(table)
         decoder.spend(table_bits(table, symbols))
         return int(symbols[0])
 
     for position in range(count):
-        values.append(_find(_Forecast(predictor, position), values[-1], choose))
+        values.append(_find(_UserForecast(predictor, position), values[-1], choose))
         predictor.update(values[-1])
     return np.array(values[1:], np.int64)

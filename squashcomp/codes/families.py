@@ -36,10 +36,11 @@ from squashcomp.codes.special import (
     mills_ratio,
 )
 from squashcomp.compiler.jit import helper, inline
-from squashcomp.rangecoder.stages import Rank
+from squashcomp.entropy.stages import Rank
 
 Series = Any  # one record of SERIES
 
+# Frozen: stored files depend on these constants.
 SERIES = np.dtype(
     [
         ("family", np.int64),

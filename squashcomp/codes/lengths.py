@@ -17,7 +17,7 @@ from squashcomp.codes.series import Ranks, column_sums, distances, new_series, s
 from squashcomp.codes.special import LN2, SQRT_2PI, log
 from squashcomp.codes.sums import encode_sums
 from squashcomp.compiler.jit import kernel
-from squashcomp.rangecoder.stages import RAW_BITS, RAW_FROM_BITS
+from squashcomp.entropy.stages import RAW_BITS, RAW_FROM_BITS
 
 Bits = NDArray[np.float64]
 

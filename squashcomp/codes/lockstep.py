@@ -16,8 +16,7 @@ from squashcomp.codes.masses import fill_masses, ideal_bits
 from squashcomp.codes.request import BAYES
 from squashcomp.codes.special import LN2, log
 from squashcomp.compiler.jit import inline, kernel
-from squashcomp.errors import require
-from squashcomp.rangecoder.stages import (
+from squashcomp.entropy.stages import (
     NARROW,
     RAW_FROM_BITS,
     STAGE,
@@ -34,14 +33,13 @@ from squashcomp.rangecoder.stages import (
     quantise,
     raw_symbol,
 )
-from squashcomp.rangecoder.tables import TableDecoder, TableEncoder
+from squashcomp.entropy.tables import TableDecoder, TableEncoder
+from squashcomp.errors import require
 
+# Frozen: stored files depend on these constants.
 MAX_LANES = 1024  # wider matrices are coded in groups of this many columns
-_BATCH = 1 << 14
 _FOCUS_SPREADS = 4.0
 _REFUSED = -(1 << 30)
-
-Cursor = Any  # one record of _CURSOR
 _CURSOR = np.dtype(
     [
         ("row", np.int64),
@@ -54,6 +52,12 @@ _CURSOR = np.dtype(
         ("wide_symbols", np.int64),
     ]
 )
+
+# Free: these are no part of the format.
+_BATCH = 1 << 14  # the encoder's symbols in one call
+
+
+Cursor = Any  # one record of _CURSOR
 
 
 @inline

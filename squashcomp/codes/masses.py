@@ -22,16 +22,19 @@ from squashcomp.codes.families import (
 from squashcomp.codes.request import GAMMA
 from squashcomp.codes.special import LN2, exp, log, log1p
 from squashcomp.compiler.jit import helper, inline
-from squashcomp.rangecoder.stages import ONE, Rank, Stage, bin_range
+from squashcomp.entropy.stages import ONE, Rank, Stage, bin_range
 
-# How rough a density may be over a run: the most that its curvature, f₁f₃/f₂², may differ from 1.
-# Its slope is held to match. The figures are the relative error that results at the limit.
-_IDEAL_ROUGHNESS = 0.002  # 1e-10, for ideal lengths
+# Frozen: stored files depend on these constants.
 _CODING_ROUGHNESS = 0.1  # 1e-4 in the outermost bins, far less in those that matter
 _PARABOLA_ROUGHNESS = 0.015  # a parabola stands for the density at 1e-5 bits a value
 _SLOPE_PER_ROUGHNESS = 6.0
 _MOST_SLOPE, _MOST_BEND, _MOST_TWIST = 3.0, 0.4, 0.004  # of a log density over one bin: 1e-4
 _TINY = 1e-250  # below this, only logarithms keep their precision
+
+# Free: these are no part of the format.
+# How rough a density may be over a run: the most that its curvature, f₁f₃/f₂², may differ from 1.
+# Its slope is held to match. The figures are the relative error that results at the limit.
+_IDEAL_ROUGHNESS = 0.002  # 1e-10, for ideal lengths
 
 
 @helper

@@ -30,16 +30,19 @@ from squashcomp.codes.request import (
 from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.errors import CorruptDataError, InputError, require
 
+# Frozen: stored files depend on these constants.
 COLUMN = np.dtype(
     [("family", np.int64), ("n0", np.float64), ("x0", np.float64), ("fixed", np.float64)]
 )
 MAX_N0_POWER = 15  # a chosen n0 is a power of 4
 _FLAGS = 7
 _INLINE_PLACES = 7  # fewer binary places than this share a field with the digits
-_INLINE_DIGITS = 1 << 18  # a whole number this large is stored without its trailing zero bits
 _MAX_NUMBER_FIELD = 1 << 58  # room for a float's digits, their sign and the inline places
 _PLACES_BITS = 12
 _MIN_PLACES = -255  # keeps a stored number finite
+
+# Free: these are no part of the format.
+_INLINE_DIGITS = 1 << 18  # a whole number this large is stored without its trailing zero bits
 
 
 @dataclass(frozen=True)

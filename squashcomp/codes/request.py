@@ -7,6 +7,7 @@ from typing import Any
 
 from squashcomp.errors import InputError
 
+# Frozen: stored files depend on these constants.
 # A name's position in these tuples is its number in a stream.
 PREQUENTIAL_CODES = ("plugin", "squashed", "bayes")
 GAUSSIAN_CODES = ("gamma", "alpha0")
@@ -21,8 +22,6 @@ FAMILIES = (
 )
 BERNOULLI, POISSON, GEOMETRIC, GAMMA, FIXED_MEAN, FIXED_VARIANCE = range(len(FAMILIES))
 PLUGIN, SQUASHED, BAYES, SHELLS, ALPHA0 = range(len(CODES))
-
-PARAMETERS = ("family", "x0", "n0", "shape", "mean", "sigma", "symmetric")
 FIXED_PARAMETER = {GAMMA: "shape", FIXED_MEAN: "mean", FIXED_VARIANCE: "sigma"}
 
 # Wide enough for any 64-bit data, and narrow enough that no formula overflows.
@@ -34,6 +33,9 @@ LIMITS = {
     "sigma": (1e-3, 1e20),
 }
 SMALLEST_MEAN = 1e-12
+
+# Free: these are no part of the format.
+PARAMETERS = ("family", "x0", "n0", "shape", "mean", "sigma", "symmetric")
 
 
 def mean_range(family: int) -> tuple[float, float]:

@@ -15,6 +15,7 @@ from squashcomp.errors import InputError, require
 
 Ranks = NDArray[np.uint64]
 
+# Frozen: stored files depend on these constants.
 SIGN_BIT = np.uint64(1 << 63)
 TOP_RANK = (1 << 64) - 1
 

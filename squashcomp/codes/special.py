@@ -14,6 +14,7 @@ import numpy as np
 
 from squashcomp.compiler.jit import helper, inline
 
+# Frozen: stored files depend on these constants.
 LN2 = 0.6931471805599453
 SQRT_2PI = 2.5066282746310007
 LOG_SQRT_2PI = 0.9189385332046728

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from squashcomp.codes.competitive import alpha0_tail, shell_unit
 from squashcomp.codes.request import ALPHA0
+from squashcomp.entropy.stages import TOTAL
+from squashcomp.entropy.tables import TableDecoder, TableEncoder, table_bits
 from squashcomp.errors import require
-from squashcomp.rangecoder.stages import TOTAL
-from squashcomp.rangecoder.tables import TableDecoder, TableEncoder, table_bits
 
+# Frozen: stored files depend on these constants.
 MAX_SUM = 1 << 96
 _FLAT_SHARE = 2.0**-20  # on an interval this narrow α₀* is flat, and its tails would cancel
 

@@ -236,6 +236,7 @@ as_bits = _conversion("bitcast", types.int32)  # from float32
 from_bits = _conversion("bitcast", types.float32)  # from int32
 
 
+# Frozen: stored files depend on these constants.
 RECORD = 4  # fields in a record
 
 

@@ -1,1 +1,1 @@
-"""Frames, blocks, index and checksums: how a stream is laid out in bytes."""
+"""Frozen: frames, blocks, the index, and the fields that they are made of."""

@@ -20,6 +20,7 @@ from squashcomp.container.layout import (
 from squashcomp.container.limits import MAX_BLOCK_BYTES, MAX_BLOCK_VALUES, MAX_BLOCKS, MAX_PIECES
 from squashcomp.errors import require, require_known
 
+# Frozen: stored files depend on these constants.
 METHOD_MASK = 0x0F
 MORE = 0x10  # another piece follows, so this one states its sizes
 SAME_GRID = 0x20  # the grid is the layout's, and is not repeated
@@ -35,6 +36,15 @@ class Method(IntEnum):
 
 
 NUMERIC = (Method.MODEL, Method.CODE)
+
+
+class Segment(NamedTuple):
+    """What an encoder makes one piece of."""
+
+    data: memoryview
+    grid: Grid | None = None  # for numbers
+    is_table: bool = False
+    guessed: bool = False  # lzma may suit these bytes better after all
 
 
 class Piece(NamedTuple):

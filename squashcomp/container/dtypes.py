@@ -16,6 +16,7 @@ from squashcomp.container.long_doubles import (
 )
 from squashcomp.errors import CorruptDataError, InputError, require
 
+# Frozen: stored files depend on these constants.
 SPELLED, SUBARRAY, RECORD, ALIGNED_RECORD, FIRST_COMMON = range(5)
 _WIDE = ("i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16")
 COMMON = ("|b1", "|i1", "|u1", *(order + name for order in "<>" for name in _WIDE))

@@ -10,6 +10,7 @@ from squashcomp.errors import require, require_known
 
 Buffer = bytes | bytearray | memoryview
 
+# Frozen: stored files depend on these constants.
 MAX_VARINT_BYTES = 19  # holds the exact sum of any block of 64-bit values
 
 

@@ -23,6 +23,7 @@ from squashcomp.errors import (
     require_known,
 )
 
+# Frozen: stored files depend on these constants.
 MAGIC = b"\x89SQZ"
 VERSION = 2  # seven bits; the eighth makes the parity odd, which tells damage from a new version
 CLOSED_VERSION = 1  # no id is ever added to it

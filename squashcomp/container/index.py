@@ -19,6 +19,7 @@ from squashcomp.container.limits import MAX_BLOCK_BYTES, MAX_BLOCKS, MAX_FRAME_B
 from squashcomp.container.source import Source
 from squashcomp.errors import require
 
+# Free: these are no part of the format.
 FIRST_SEARCH_BYTES = 1 << 14
 
 

@@ -12,6 +12,7 @@ from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.container.limits import MAX_ARRAY_BYTES, MAX_DIMENSIONS
 from squashcomp.errors import require
 
+# Frozen: stored files depend on these constants.
 FORTRAN, NARROW = 1, 2  # flags below a grid's number of dimensions
 FLAG_BITS = 2
 FIXED_VARINT_BYTES = 9

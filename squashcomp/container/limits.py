@@ -1,5 +1,6 @@
 """The most that a stream may ask of a reader. Past any of these, it is refused unread."""
 
+# Frozen: stored files depend on these constants.
 MAX_BLOCK_BYTES = 1 << 26  # restored bytes in one block; the encoder aims for half at most
 MAX_BLOCK_VALUES = 1 << 25
 MAX_BLOCKS = 1 << 22

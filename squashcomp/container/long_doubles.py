@@ -12,19 +12,22 @@ import numpy as np
 from squashcomp.errors import InputError
 
 
+# Frozen: stored files depend on these constants.
 class FloatFormat(IntEnum):
     X87 = 0
     BINARY128 = 1
     DOUBLE_DOUBLE = 2
 
 
-FORMAT_NAMES = ("x87 extended", "IEEE quadruple", "double-double")
 SPELLINGS = {"f12": 12, "f16": 16, "c24": 12, "c32": 16}  # with the bytes of one number
 _BY_FRACTION_BITS = {
     63: FloatFormat.X87,
     112: FloatFormat.BINARY128,
     105: FloatFormat.DOUBLE_DOUBLE,
 }
+
+# Free: these are no part of the format.
+FORMAT_NAMES = ("x87 extended", "IEEE quadruple", "double-double")
 NATIVE_FORMAT = _BY_FRACTION_BITS.get(np.finfo(np.longdouble).nmant)  # None: just a double
 NATIVE_BYTES = np.dtype(np.longdouble).itemsize
 _STANDS_FOR = "squashcomp long double"  # the key in a stand-in's metadata

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, Protocol
 
 from squashcomp.container.fields import Buffer
 
+# Free: these are no part of the format.
 READ_BYTES = 1 << 20  # small enough for smooth progress, and to allocate only what really arrives
 SPOOL_MEMORY_BYTES = 1 << 23
 FIRST_PAUSE_SECONDS = 1e-4

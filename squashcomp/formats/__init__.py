@@ -1,1 +1,1 @@
-"""A file's bytes ⇄ typed arrays plus leftover bytes."""
+"""Free: where a file's numbers lie. Each format cuts a file into segments."""

@@ -10,6 +10,8 @@ from numpy.lib import format as npy_format
 from squashcomp.container.dtypes import check_dtype
 from squashcomp.container.layout import Grid, Kind, Layout
 from squashcomp.container.source import Source
+from squashcomp.formats.cuts import can_cut
+from squashcomp.formats.segments import Hints, Located, grid_segments
 
 MAGIC = b"\x93NUMPY"
 # By version: the format of the header's length, and the encoding of its text.
@@ -19,6 +21,15 @@ MAX_HEADER_BYTES = 1 << 20  # room for tens of thousands of fields
 ALIGNMENT = 64
 GROWTH_DIGITS = 21  # numpy leaves room for the slowest axis to grow this long
 PYTHON2_LONG = re.compile(r"(?<=\d)L(?=[,)])")
+
+
+def locate(source: Source, hints: Hints) -> Located | None:
+    layout = read_header(source)
+    if layout is None or layout.grid is None:
+        return None
+    if not can_cut(layout.grid):
+        return Located(Layout(Kind.BYTES), ())
+    return Located(layout, grid_segments(source, layout.grid, hints.growth))
 
 
 def read_header(source: Source) -> Layout | None:

@@ -6,12 +6,14 @@ stated length of the samples is believed only where a chunk, a tag or padding fo
 
 import re
 import struct
+from functools import partial
 
 import numpy as np
 
 from squashcomp.container.layout import NARROW_INT64_BYTES, Grid, Kind, Layout
 from squashcomp.container.source import Source
 from squashcomp.errors import require
+from squashcomp.formats.segments import Hints, Located, row_segments
 
 BYTE_ORDERS = {b"RIFF": "<", b"RF64": "<", b"BW64": "<", b"RIFX": ">"}
 FORM_BYTES = 12  # "RIFF", a length, "WAVE"
@@ -44,6 +46,15 @@ SAMPLE_TYPES = {  # by format tag and bytes a sample
     (A_LAW, 1): "u1",
     (MU_LAW, 1): "u1",
 }
+
+
+def locate(source: Source, hints: Hints) -> Located | None:
+    layout = read_header(source)
+    if layout is None or (grid := layout.grid) is None:
+        return None
+    # After a length of 0, which a recorder never filled in, zeros are silence.
+    is_end = partial(_samples_end_at, source, may_be_padded=grid.nbytes > 0)
+    return Located(layout, row_segments(source, grid, hints.growth, grid.shape[0], is_end))
 
 
 def read_header(source: Source) -> Layout | None:
@@ -97,7 +108,7 @@ def _read_format(body: memoryview, order: str) -> Grid | None:
     return Grid(dtype, shape, narrow_bytes=width if width < dtype.itemsize else 0)
 
 
-def samples_end_at(source: Source, size: int, may_be_padded: bool) -> bool:
+def _samples_end_at(source: Source, size: int, may_be_padded: bool) -> bool:
     """Whether something other than more samples follows the next `size` bytes."""
     if _chunk_or_end_at(source, size):
         return True

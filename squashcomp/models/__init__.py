@@ -1,1 +1,1 @@
-"""The compiled adaptive models, which code grids of integers."""
+"""Frozen: a plane of integers ⇄ bytes. `payload/ids.py` lists the models."""

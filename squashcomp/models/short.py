@@ -1,13 +1,12 @@
-"""The engine for short planes, which cannot pay for stored weights or for a search.
+"""The model for short planes, which cannot pay for stored weights or for a search.
 
-Recursive least squares learns a dozen weights as it goes. What is left becomes tokens of the quick
-engine's alphabet, which go through the range coder one at a time, under CDFs that learn from each.
+Recursive least squares learns a dozen weights as it goes. What is left becomes tokens of the linear
+model's alphabet, which go through the range coder one at a time, under CDFs that learn from each.
 It needs one call and almost no set-up, so it also prices the planner's choices.
 """
 
 import functools
 import math
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +16,18 @@ from squashcomp.compiler.jit import inline, kernel
 from squashcomp.compiler.lanes import Lanes, lane, load, repeat, store, total
 from squashcomp.compiler.machine import clamp, get, put, to_int, wrapping_add, wrapping_sub
 from squashcomp.container.fields import FieldReader, FieldWriter
+from squashcomp.entropy.range_coder import (
+    Coder,
+    RangeBuffer,
+    decoding,
+    read_buffer,
+    resume,
+    suspend,
+    write_buffer,
+    writing_buffer,
+)
 from squashcomp.errors import require
-from squashcomp.models.frame import Floats, Frame, Ints, Mask, Plane
-from squashcomp.models.residuals.adaptive import (
+from squashcomp.models.common.adaptive import (
     Cdfs,
     bounds_from,
     code_outlier,
@@ -27,12 +35,12 @@ from squashcomp.models.residuals.adaptive import (
     fresh_cdfs,
     fresh_outliers,
 )
-from squashcomp.models.residuals.alphabet import (
+from squashcomp.models.common.alphabet import (
     ESCAPE,
     NEVER_SHIFT,
     ROW,
     Alphabet,
-    Fold,
+    SignFold,
     code_raw_bits,
     contexts_of,
     fold,
@@ -43,17 +51,10 @@ from squashcomp.models.residuals.alphabet import (
     token_of,
     unfold,
 )
-from squashcomp.rangecoder.compiled import (
-    Coder,
-    Stream,
-    decoding,
-    read_stream,
-    resume,
-    suspend,
-    write_stream,
-    writing_stream,
-)
+from squashcomp.models.plane import Floats, Ints, Mask, Plane, PlaneSpec
 
+# Frozen: stored files depend on these constants.
+NAME, USES_LINKS = "short", True
 MAX_SIZE = 1 << 14
 
 _TAPS, _LANES = 12, 4  # the last tap is the distance from the running mean
@@ -64,7 +65,6 @@ _MOST_REFERENCES = 4
 _DRIFT = 1e-6  # of each weight's variance with each value, which also keeps it positive
 _MAX_PREDICTION = float(1 << 61)
 _FAST_RATE, _SLOW_RATE, _MEAN_RATE = 1 / 6, 1 / 48, 1 / 128
-_CLUSTERED_BITS = 9  # of the widest interquartile range that tokens reach without a shift
 _KEPT_BITS = 2
 _TRUST, _DIRECT_TRUST = 6, 3
 _FAST_SHARE, _SLOW_SHARE = 0.4, 0.6  # of the scale
@@ -73,12 +73,14 @@ _MAX_DOUBT = 1e6  # times the noise's variance
 _TAIL_WEIGHT = 0.25  # of an error's square, in the variance that it is learned under
 _OUTLIER_SCALES, _OUTLIER_SLACK = 16, 8  # an outlier must not blind the scale for long
 _LEAST_ERROR, _MEAN_NUDGE = 1e-3, 1e-9  # these keep averages clear of subnormal numbers
-_MAX_SIZE_BITS = 63
-_FIRST_VALUES = 10  # whose changes give the first scale
-_WORDS_EACH, _RAW_BYTES_EACH = 3, 9  # the most that a value can take
+MAX_SIZE_BITS = 63
 
 _WEIGHTS, _INPUTS, _SPREAD = (row * _TAPS for row in range(3))  # where each starts in `vectors`
 _ONES, _FIRST_REFERENCE = 2, 3  # rows of `past`
+
+# Free: these are no part of the format.
+_WORDS_EACH, _RAW_BYTES_EACH = 3, 9  # the most that a value can take
+
 
 Tap = tuple[int, int, float]  # the difference between two places, and its weight's prior variance
 
@@ -101,12 +103,12 @@ class _Tokens(NamedTuple):
 
 
 @functools.cache
-def _prior(side: Fold, kept_bits: int) -> NDArray[np.int32]:
+def _prior(side: SignFold, kept_bits: int) -> NDArray[np.int32]:
     return bounds_from(make_alphabet(side, kept_bits).prior)
 
 
-def _fresh_tokens(side: Fold) -> _Tokens:
-    predicting = side == Fold.MIRRORED
+def _fresh_tokens(side: SignFold) -> _Tokens:
+    predicting = side == SignFold.MIRRORED
     kept_bits, trust = (_KEPT_BITS, _TRUST) if predicting else (NEVER_SHIFT, _DIRECT_TRUST)
     cdfs = fresh_cdfs(_prior(side, kept_bits), trust)
     return _Tokens(int(side), make_alphabet(side, kept_bits), cdfs, fresh_outliers())
@@ -139,10 +141,10 @@ def _taps(shape: tuple[int, ...], references: int, stride: int, size: float) -> 
     return np.array([(first, second) for first, second, _ in taps], np.int64), np.diag(priors)
 
 
-def _learner(frame: Frame, size: float) -> _Learner:
-    shape, references = frame.shape, frame.references[:_MOST_REFERENCES]
-    margin = _TAPS + 1 + (3 * frame.size if len(shape) > 1 else 0)
-    past = np.zeros((_FIRST_REFERENCE + len(references) if references else 1, margin + frame.size))
+def _learner(spec: PlaneSpec, size: float) -> _Learner:
+    shape, references = spec.shape, spec.references[:_MOST_REFERENCES]
+    margin = _TAPS + 1 + (3 * spec.size if len(shape) > 1 else 0)
+    past = np.zeros((_FIRST_REFERENCE + len(references) if references else 1, margin + spec.size))
     if references:
         past[_ONES] = 1
         others = past[_FIRST_REFERENCE:]
@@ -207,7 +209,7 @@ def _code_residual(coder: Coder, tokens: _Tokens, scale: float, folded: int) -> 
 
 @kernel
 def _code(
-    stream: Stream,
+    buffer: RangeBuffer,
     values: Ints,
     absent: Mask,
     origin: int,
@@ -215,9 +217,9 @@ def _code(
     learner: _Learner,
     tokens: _Tokens,
 ) -> None:
-    coder, past = resume(stream), learner.past
+    coder, past = resume(buffer), learner.past
     fast = slow = size
-    mean, seen, predicting = 0.0, 0, tokens.kind == Fold.MIRRORED
+    mean, seen, predicting = 0.0, 0, tokens.kind == SignFold.MIRRORED
     for index in range(len(values)):
         at = learner.margin + index
         base = get(past, at + learner.base) if predicting else 0.0
@@ -251,43 +253,32 @@ def _code(
 
 
 def _run(
-    stream: Stream, values: Ints, frame: Frame, origin: int, size_bits: int, side: Fold
+    buffer: RangeBuffer, values: Ints, spec: PlaneSpec, origin: int, size_bits: int, side: SignFold
 ) -> None:
-    absent = np.zeros(0, bool) if frame.absent is None else np.ravel(frame.absent)
+    absent = np.zeros(0, bool) if spec.absent is None else np.ravel(spec.absent)
     size = float(1 << size_bits)
-    _code(stream, values, absent, origin, size, _learner(frame, size), _fresh_tokens(side))
+    _code(buffer, values, absent, origin, size, _learner(spec, size), _fresh_tokens(side))
 
 
-def _encode(plane: Plane, origin: int, size_bits: int, side: Fold) -> bytes:
-    stream = writing_stream(_WORDS_EACH * plane.frame.size, _RAW_BYTES_EACH * plane.frame.size)
-    _run(stream, plane.values.reshape(-1), plane.frame, origin, size_bits, side)
+def encode(plane: Plane, origin: int, size_bits: int, side: SignFold) -> bytes:
+    buffer = writing_buffer(_WORDS_EACH * plane.spec.size, _RAW_BYTES_EACH * plane.spec.size)
+    _run(buffer, plane.values.reshape(-1), plane.spec, origin, size_bits, side)
     out = FieldWriter()
     out.sint(origin)
-    out.uint(len(Fold) * size_bits + side)
-    write_stream(out, stream)
+    out.uint(len(SignFold) * size_bits + side)
+    write_buffer(out, buffer)
     return out.getvalue()
 
 
-def encode(plane: Plane) -> bytes:
-    """For more than eight present values, and at most MAX_SIZE in all."""
-    values = plane.present
-    start = values[:_FIRST_VALUES].tolist()
-    change = sorted(abs(after - before) for before, after in pairwise(start))[len(start) // 2 - 1]
-    predicted = _encode(plane, start[0], min(change.bit_length(), _MAX_SIZE_BITS), Fold.MIRRORED)
-    # Values that cluster, whatever came before, do better from their centre with no prediction.
-    _, lower, centre, upper = plane.ranked[:: len(plane.ranked) // 4][:4].tolist()
-    if math.log2(upper - lower + 1) > min(8 * len(predicted) / len(values), _CLUSTERED_BITS):
-        return predicted
-    lowest = int(plane.bounds[0])
-    side, origin = (Fold.UNSIGNED, lowest) if lower == lowest else (Fold.SIGNED, centre)
-    return min(predicted, _encode(plane, origin, 1, side), key=len)
-
-
-def decode(fields: FieldReader, frame: Frame) -> Ints:
-    require(frame.size <= MAX_SIZE, "a short plane is too long")
+def decode(fields: FieldReader, spec: PlaneSpec) -> Ints:
+    require(spec.size <= MAX_SIZE, "a short plane is too long")
     origin = fields.sint()
-    packed = fields.uint(len(Fold) * _MAX_SIZE_BITS + max(Fold), "a scale")
-    size_bits, side = divmod(packed, len(Fold))
-    values = np.zeros(frame.size, np.int64)
-    _run(read_stream(fields), values, frame, origin, size_bits, Fold(side))
-    return values.reshape(frame.shape)
+    packed = fields.uint(len(SignFold) * MAX_SIZE_BITS + max(SignFold), "a scale")
+    size_bits, side = divmod(packed, len(SignFold))
+    values = np.zeros(spec.size, np.int64)
+    _run(read_buffer(fields), values, spec, origin, size_bits, SignFold(side))
+    return values.reshape(spec.shape)
+
+
+def describe(fields: FieldReader) -> int:
+    return 0

@@ -1,1 +1,1 @@
-"""Cutting data into blocks, choosing a plan for each by codelength, and running them."""
+"""Blocks through threads: options, encoding, decoding, and the functions on files."""

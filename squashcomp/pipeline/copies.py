@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.compiler.memory import aligned_copy
-from squashcomp.pipeline.segments import Segment
+from squashcomp.container.blocks import Segment
 
 
 def changeable(data: Any) -> NDArray[Any] | None:

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.container.blocks import Block
+from squashcomp.compiler.forks import fork_guard
+from squashcomp.container.blocks import Block, Method
 from squashcomp.container.fields import Buffer
+from squashcomp.container.frames import checksum, reading_version
 from squashcomp.container.layout import Grid, array_grid
 from squashcomp.container.source import Source
-from squashcomp.container.stream import read_streams
-from squashcomp.errors import InputError
-from squashcomp.formats.samples import to_array, to_bytes
+from squashcomp.container.stream import Blame, read_streams
+from squashcomp.errors import InputError, require, whole_number
+from squashcomp.payload.pieces import decode_piece
+from squashcomp.payload.samples import to_array, to_bytes
 from squashcomp.pipeline.joining import joined_grid, needs_transposing
-from squashcomp.pipeline.methods import decode_block, holds_gil
-from squashcomp.pipeline.options import thread_count, whole_number
-from squashcomp.pipeline.threads import ordered_map
+from squashcomp.pipeline.threads import ordered_map, thread_count
 
 
 class Allowance:
@@ -96,3 +97,17 @@ def _decode_into(out: NDArray[np.uint8], blocks: list[Block], threads: int | Non
     jobs = zip(blocks, accumulate((block.size for block in blocks), initial=0), strict=False)
     for _ in ordered_map(decode, jobs, threads, lambda job: holds_gil(job[0])):
         pass
+
+
+def decode_block(block: Block) -> list[Buffer]:
+    """The restored bytes of each piece, checked against the checksum of the original."""
+    with Blame(f"block {block.number}"), reading_version(block.version), fork_guard():
+        restored = [decode_piece(piece) for piece in block.pieces]
+        for piece, data in zip(block.pieces, restored, strict=True):
+            require(len(data) == piece.size, "the restored data has the wrong length")
+        require(checksum(*restored) == block.checksum, "the restored data fails its checksum")
+    return restored
+
+
+def holds_gil(block: Block) -> bool:
+    return any(piece.method == Method.CODE for piece in block.pieces)

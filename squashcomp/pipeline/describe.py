@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from squashcomp.compiler.forks import fork_guard
+from squashcomp.container.blocks import Method, Piece
 from squashcomp.container.frames import reading_version
 from squashcomp.container.parts import Part
 from squashcomp.container.source import Readable, Source
 from squashcomp.container.stream import Blame, read_streams
 from squashcomp.errors import require
-from squashcomp.pipeline.methods import describe_piece
+from squashcomp.payload.samples import series_shape
 
 OTHER_BYTES = "other bytes"  # in a file of numbers: its header, and blocks that no model shrank
 
@@ -68,3 +69,21 @@ def describe_stream(source: Readable) -> list[StreamInfo]:
         )
         start = reader.position
     return streams
+
+
+def describe_piece(piece: Piece, headings: dict[int, list[bytes]]) -> list[Part]:
+    """`headings` passes a table's header from block to block. It starts empty for each stream."""
+    grid = piece.grid
+    if piece.method == Method.TABLE:
+        from squashcomp.pipeline.table_parts import describe_table
+
+        return describe_table(piece.payload, headings)
+    if grid is None:
+        return [Part("", "none", piece.method.name.lower(), 0, len(piece.payload))]
+    if piece.method == Method.MODEL:
+        from squashcomp.payload.arrays import describe_array
+
+        return describe_array(piece.payload, grid.dtype, grid.shape)
+    from squashcomp.codes.blocks import describe_matrix
+
+    return describe_matrix(piece.payload, series_shape(grid))

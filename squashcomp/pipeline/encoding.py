@@ -1,46 +1,45 @@
 """An array or a file → the frames of its stream."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from numpy.typing import NDArray
 
 from squashcomp.compiler.forks import fork_guard
-from squashcomp.container.blocks import Block
+from squashcomp.container.blocks import Block, Segment
+from squashcomp.container.frames import checksum
 from squashcomp.container.index import Index
 from squashcomp.container.layout import Kind, Layout
 from squashcomp.container.source import Source
 from squashcomp.container.stream import block_frame, head_frame, index_frame, whole_frame
 from squashcomp.errors import InputError
+from squashcomp.formats.detection import FileCutter
+from squashcomp.formats.segments import array_segments, into_blocks, stored_order
+from squashcomp.payload.pieces import decode_piece
 from squashcomp.pipeline.copies import changeable, private
-from squashcomp.pipeline.methods import encode_block
-from squashcomp.pipeline.options import Options
-from squashcomp.pipeline.recognise import recognise
-from squashcomp.pipeline.segments import (
-    FileCutter,
-    Segment,
-    array_segments,
-    into_blocks,
-    require_integers,
-    stored_order,
-)
+from squashcomp.pipeline.options import Options, require_integers
 from squashcomp.pipeline.threads import look_ahead, ordered_map
+from squashcomp.pipeline.verification import verified
+from squashcomp.search.levels import LEVELS
+from squashcomp.search.pieces import encode_segment
 
 Shared = NDArray[Any] | None  # memory that the caller may change meanwhile
 
 
 def array_frames(array: NDArray[Any], options: Options) -> Iterator[bytes]:
-    if options.dtype is not None or options.channels is not None:
+    if options.item is not None or options.channels is not None:
         raise InputError("dtype and channels describe raw bytes; an array has its own")
     array, grid = stored_order(array)
     require_integers(grid, options)
     layout = Layout(Kind.ARRAY, grid)
-    return _frames(array_segments(array, grid, options), lambda: layout, options, changeable(array))
+    segments = array_segments(array, grid, options.hints.growth)
+    return _frames(segments, lambda: layout, options, changeable(array))
 
 
 def file_frames(source: Source, options: Options, shared: Shared = None) -> Iterator[bytes]:
-    layout = recognise(source, options)
+    cutter = FileCutter(source, options.hints)
+    layout, segments = cutter.layout, cutter.segments()
     if layout.grid is not None:
         require_integers(layout.grid, options)
     elif layout.kind == Kind.BYTES and options.request is not None and not source.at_end():
@@ -48,8 +47,6 @@ def file_frames(source: Source, options: Options, shared: Shared = None) -> Iter
             "the named codes take integers, and none were found: this is no .npy file, WAV file "
             "or table of numbers. Give a dtype if it is raw binary, or use model auto"
         )
-    cutter = FileCutter(source, layout, options)
-    segments = cutter.segments()
     if layout.kind == Kind.TABLE and options.request is not None:
         segments = _requiring_numbers(segments, options.request.model)
     return _frames(segments, lambda: cutter.layout, options, shared)
@@ -60,7 +57,7 @@ def _requiring_numbers(segments: Iterable[Segment], model: str) -> Iterator[Segm
     found = False
     for segment in segments:
         with fork_guard():
-            from squashcomp.pipeline.tables import has_numbers
+            from squashcomp.search.table.encoding import has_numbers
 
             found = found or has_numbers(bytes(segment.data))
         yield segment
@@ -96,3 +93,13 @@ def _frames(
         index.add_frame(frame, block.size)
         yield frame
     yield index_frame(layout(), index)
+
+
+def encode_block(segments: Sequence[Segment], options: Options) -> Block:
+    """Nothing else may change the segments' bytes meanwhile."""
+    original, pieces = checksum(*(segment.data for segment in segments)), []
+    with fork_guard():
+        for segment in segments:
+            piece = encode_segment(segment, LEVELS[options.level], options.request)
+            pieces.append(verified(piece, segment.data, decode_piece) if options.verify else piece)
+    return Block(pieces, original)

@@ -10,7 +10,7 @@ from squashcomp.container.layout import Grid
 from squashcomp.container.long_doubles import require_native
 from squashcomp.container.source import Writable, write_all
 from squashcomp.errors import InputError
-from squashcomp.formats.samples import to_bytes
+from squashcomp.payload.samples import to_bytes
 
 TRANSPOSED_BYTES = 1 << 24  # at a time
 

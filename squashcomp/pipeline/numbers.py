@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from squashcomp.container.layout import Grid, Kind
 from squashcomp.container.source import Readable, Source
 from squashcomp.errors import InputError
-from squashcomp.formats.samples import to_array
+from squashcomp.formats.detection import FileCutter
 from squashcomp.formats.table import cut_point
+from squashcomp.payload.samples import to_array
 from squashcomp.pipeline.options import Options
-from squashcomp.pipeline.recognise import recognise
-from squashcomp.pipeline.segments import FileCutter
 
 SAMPLE_VALUES = 1 << 20
 
@@ -35,10 +34,9 @@ def read_numbers(
     """Whole rows from the start: at most `max_values` values, or one row, and at most one block."""
     options = options or Options()
     reader = Source(source)
-    layout = recognise(reader, options)
-    kind = layout.kind.name.lower()
-    if layout.kind != Kind.BYTES:
-        segments = FileCutter(reader, layout, options).segments()
+    cutter = FileCutter(reader, options.hints)
+    kind, segments = cutter.layout.kind.name.lower(), cutter.segments()
+    if cutter.layout.kind != Kind.BYTES:
         for segment in segments:
             if segment.is_table:
                 return _table_numbers(bytes(segment.data), max_values, reader.at_end())
@@ -64,7 +62,7 @@ def _first_rows(data: memoryview, grid: Grid, max_values: int) -> tuple[NDArray[
 
 
 def _table_numbers(text: bytes, max_values: int, complete: bool) -> Numbers:
-    from squashcomp.pipeline.tables import table_numbers
+    from squashcomp.search.table.encoding import table_numbers
 
     columns = table_numbers(text)
     values = sum(column.size for column in columns.values())

@@ -1,7 +1,5 @@
 """What the user asked for, validated once."""
 
-import operator
-import os
 import re
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,10 +9,13 @@ from numpy.typing import DTypeLike
 
 from squashcomp.codes.request import CodeRequest, code_request
 from squashcomp.container.dtypes import check_dtype
-from squashcomp.errors import InputError
+from squashcomp.container.layout import Grid
+from squashcomp.errors import InputError, whole_number
+from squashcomp.formats.cuts import CODE_GROWTH, MODEL_GROWTH
+from squashcomp.formats.segments import Hints
+from squashcomp.pipeline.threads import thread_count
 
-LEVELS = ("fast", "default", "max")
-MAX_DEFAULT_THREADS = 8  # each thread holds a block and a model's working memory
+LEVEL_NAMES = ("fast", "default", "max")
 MAX_CHANNELS = 1 << 20
 MAX_RAW_ITEM_BYTES = 1 << 20
 INT24 = re.compile(r"([<>]?)(?:int24|i3)")
@@ -25,10 +26,14 @@ class Options:
     level: str = "default"
     request: CodeRequest | None = None  # a named code, in place of the adaptive models
     threads: int | None = None
-    dtype: np.dtype[Any] | None = None  # of headerless bytes
-    int24: bool = False  # the dtype is int32, stored in three bytes
+    item: Grid | None = None  # of headerless bytes, with no rows
     channels: int | None = None
     verify: bool = True  # decode each block, and compare, before it is written
+
+    @property
+    def hints(self) -> Hints:
+        growth = MODEL_GROWTH if self.request is None else CODE_GROWTH
+        return Hints(growth, self.item, self.channels)
 
 
 def make_options(
@@ -41,8 +46,8 @@ def make_options(
     verify: bool = True,
     **parameters: Any,
 ) -> Options:
-    if level not in LEVELS:
-        raise InputError(f"unknown level {level!r}: choose from {', '.join(LEVELS)}")
+    if level not in LEVEL_NAMES:
+        raise InputError(f"unknown level {level!r}: choose from {', '.join(LEVEL_NAMES)}")
     given = {name: value for name, value in parameters.items() if value is not None}
     request = None
     if model != "auto":
@@ -61,27 +66,8 @@ def make_options(
     if dtype is None:
         return options
     if isinstance(dtype, str) and (int24 := INT24.fullmatch(dtype)):
-        return replace(options, dtype=np.dtype(f"{int24[1] or '<'}i4"), int24=True)
-    return replace(options, dtype=_raw_dtype(dtype))
-
-
-def thread_count(threads: int | None) -> int:
-    """None and 0 both mean a thread for each core."""
-    if threads is not None and (count := whole_number("threads", threads, 0)):
-        return count
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MAX_DEFAULT_THREADS)
-
-
-def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise InputError(f"{name} must be a whole number, not {value!r}") from None
-    if number < least or (most is not None and number > most):
-        allowed = f"at least {least}" if most is None else f"from {least} to {most}"
-        raise InputError(f"{name} must be {allowed}, not {number}")
-    return number
+        return replace(options, item=Grid(np.dtype(f"{int24[1] or '<'}i4"), (0,), narrow_bytes=3))
+    return replace(options, item=Grid(_raw_dtype(dtype), (0,)))
 
 
 def parse_dtype(name: DTypeLike, examples: str = "int16, >u2 or float32") -> np.dtype[Any]:
@@ -97,3 +83,10 @@ def _raw_dtype(name: DTypeLike) -> np.dtype[Any]:
     if dtype.subdtype is not None or not 0 < dtype.itemsize <= MAX_RAW_ITEM_BYTES:
         raise InputError(f"dtype {dtype} is not one item of 1 to {MAX_RAW_ITEM_BYTES} bytes")
     return dtype
+
+
+def require_integers(grid: Grid, options: Options) -> None:
+    if options.request is not None and grid.dtype.kind not in "biu":
+        raise InputError(
+            f"the named codes take integers, and these values are {grid.dtype}: use model auto"
+        )

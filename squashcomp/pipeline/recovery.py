@@ -9,22 +9,21 @@ from squashcomp.container.blocks import unpack_block, unpack_whole
 from squashcomp.container.frames import MIN_FRAME_BYTES, Role, read_frame, refuse_newer_version
 from squashcomp.container.layout import Grid
 from squashcomp.container.limits import MAX_BLOCK_BYTES
-from squashcomp.container.remains import Found, Remains
-from squashcomp.container.salvage import survey
 from squashcomp.container.source import READ_BYTES, Readable, Source, Writable, write_all
 from squashcomp.errors import CorruptDataError, require
 from squashcomp.formats import npy, wav
-from squashcomp.pipeline.decoding import Allowance
+from squashcomp.pipeline.decoding import Allowance, decode_block
 from squashcomp.pipeline.joining import joined_grid, part_sink
-from squashcomp.pipeline.losses import Gap, Recovery
-from squashcomp.pipeline.methods import decode_block
-from squashcomp.pipeline.repair import (
+from squashcomp.salvage.losses import Gap, Recovery
+from squashcomp.salvage.remains import Found, Remains
+from squashcomp.salvage.repair import (
     Repair,
     adopt_rows,
     layout_in_header,
     repair_array,
     repair_file,
 )
+from squashcomp.salvage.survey import survey
 
 
 def recover_stream(source: Readable, sink: Writable, *, max_bytes: int | None = None) -> Recovery:

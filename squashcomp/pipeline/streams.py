@@ -3,20 +3,24 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 
+from squashcomp.compiler.forks import fork_guard
 from squashcomp.container.blocks import Block
 from squashcomp.container.layout import array_grid
 from squashcomp.container.source import Readable, Source, Writable, write_all
 from squashcomp.container.stream import StreamReader, later_layouts, read_streams
 from squashcomp.errors import require
 from squashcomp.formats import npy
-from squashcomp.pipeline.budget import plane_budget
+from squashcomp.payload.budget import plane_budget
 from squashcomp.pipeline.decoding import Allowance, decode_blocks
-from squashcomp.pipeline.encoding import file_frames
 from squashcomp.pipeline.joining import joined_grid, part_sink
-from squashcomp.pipeline.options import Options, thread_count
+from squashcomp.pipeline.options import Options
+from squashcomp.pipeline.threads import thread_count
 
 
 def compress_stream(source: Readable, sink: Writable, options: Options) -> None:
+    with fork_guard():  # imported here, so that decompressing never loads the search
+        from squashcomp.pipeline.encoding import file_frames
+
     for frame in file_frames(Source(source), options):
         write_all(sink, frame)
 

@@ -1,5 +1,6 @@
 """Running blocks on threads, in order and in bounded memory."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -7,11 +8,12 @@ from itertools import islice
 from typing import TypeVar
 
 from squashcomp.compiler.memory import recycling
-from squashcomp.pipeline.options import thread_count
+from squashcomp.errors import whole_number
 from squashcomp.pipeline.workers import Task, Workers
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+MAX_DEFAULT_THREADS = 8  # each thread holds a block and a model's working memory
 
 
 def look_ahead(jobs: Iterable[Job], count: int) -> tuple[int, Iterator[Job]]:
@@ -61,3 +63,11 @@ def ordered_map(
         pool.join()
     finally:
         pool.close()
+
+
+def thread_count(threads: int | None) -> int:
+    """None and 0 both mean a thread for each core."""
+    if threads is not None and (count := whole_number("threads", threads, 0)):
+        return count
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MAX_DEFAULT_THREADS)

@@ -1,1 +1,1 @@
-"""A typed array ⇄ grids of integers: decimals, lattices, dictionaries, float bits."""
+"""Frozen: a plane ⇄ simpler planes. Each `split` stands beside its `join`."""

@@ -10,18 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.container.fields import FieldReader, FieldWriter
-from squashcomp.models.frame import Floats, Frame, Ints, Plane
+from squashcomp.models.plane import Floats, Ints, Plane, PlaneSpec
 
+# Frozen: stored files depend on these constants.
 _SIGNED = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 
-NextPlane = Callable[[Frame], NDArray[Any]]  # decodes the next part, given its frame
+NextPlane = Callable[[PlaneSpec], NDArray[Any]]  # decodes the next part, given its spec
 
 
 @dataclass(frozen=True)
 class Transform(ABC):
-    """The way back from a split. Its fields, each an int or a float, are what is stored.
+    """Its fields, each an int or a float, are what is stored.
 
-    The way there is a function in the same module, which returns a `Split`.
+    Beside `join` stands `split`, which takes what a finder has found out and returns the parts.
     """
 
     NAME: ClassVar[str]
@@ -29,7 +30,7 @@ class Transform(ABC):
     KINDS: ClassVar[str] = "if"  # the kinds of dtype that it takes
 
     @abstractmethod
-    def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
+    def join(self, spec: PlaneSpec, next_plane: NextPlane) -> NDArray[Any]:
         """Restore the plane. The parts and the parameters may be nonsense."""
 
     def write(self, out: FieldWriter) -> None:

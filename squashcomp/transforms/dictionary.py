@@ -6,30 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.compiler.jit import kernel
 from squashcomp.errors import require
-from squashcomp.models.frame import Floats, Frame, Ints, Plane
-from squashcomp.models.linear.styles import GAIN_SAMPLE, prediction_gain
-from squashcomp.transforms.base import (
-    NextPlane,
-    Split,
-    Transform,
-    from_ordered,
-    ordered,
-    safe_numbers,
-)
-from squashcomp.transforms.distinct import number_values
+from squashcomp.models.plane import Floats, Ints, Plane, PlaneSpec
+from squashcomp.transforms.base import NextPlane, Transform, safe_numbers
 
+# Frozen: stored files depend on these constants.
 MAX_ENTRIES = 1 << 17
-
-_SAMPLE = 8192
-_MIN_USES = 3  # of the average entry
-_MIN_EVIDENCE, _SURE_COMMON = 0.04, 0.9
-_MIN_GAP_BITS, _SURE_GAP_BITS = 0.3, 6.0
-_MIN_ROUGHNESS = 0.02  # nats for each value
-_MIN_CATEGORIES = 3
-_MIN_RECURRING = 0.5  # the share of a sample of categories that occurs more than once
-_MAX_PREDICTION_GAIN = 0.2  # bits; above this, the order of the values means something
 _WIDEST_GAP = 2.0**10  # between levels, as a multiple of the usual one
 
 
@@ -41,12 +23,17 @@ class Dictionary(Transform):
     count: int
     is_sorted: int
 
-    def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
+    def split(self, spec: PlaneSpec, entries: NDArray[Any], ranks: Ints) -> list[Plane]:
+        """`ranks` has each present value's place among the entries."""
+        ranked = spec.derived(levels=_levels(entries) if self.is_sorted else None)
+        return [Plane.of(entries), Plane(spec.spread_out(ranks), ranked)]
+
+    def join(self, spec: PlaneSpec, next_plane: NextPlane) -> NDArray[Any]:
         require(
-            0 < self.count <= min(frame.size, MAX_ENTRIES), "a dictionary's size is out of range"
+            0 < self.count <= min(spec.size, MAX_ENTRIES), "a dictionary's size is out of range"
         )
-        entries = next_plane(Frame((self.count,), frame.dtype))
-        ranks = next_plane(frame.derived(levels=_levels(entries) if self.is_sorted else None))
+        entries = next_plane(PlaneSpec((self.count,), spec.dtype))
+        ranks = next_plane(spec.derived(levels=_levels(entries) if self.is_sorted else None))
         return np.take(entries, ranks, mode="clip")
 
 
@@ -57,68 +44,3 @@ def _levels(entries: NDArray[Any]) -> Floats | None:
         return None
     gaps /= np.sort(gaps)[len(gaps) // 2]
     return np.concatenate([[0], np.cumsum(np.clip(gaps, 1 / _WIDEST_GAP, _WIDEST_GAP))])
-
-
-def _rank(plane: Plane, is_sorted: bool, certain: bool) -> Split | None:
-    frame = plane.frame
-    numbered = number_values(
-        ordered(plane.present), min(len(plane.present) // _MIN_USES + 2, MAX_ENTRIES)
-    )
-    if numbered is None:
-        return None
-    distinct, counts, codes = numbered
-    order = np.argsort(distinct) if is_sorted else np.lexsort((distinct, -counts))
-    rank_of_code: Ints = np.empty_like(order)
-    rank_of_code[order] = np.arange(len(order))
-    entries = from_ordered(distinct[order], frame.dtype)
-    ranks = frame.spread_out(np.take(rank_of_code, codes, out=codes, mode="clip"))
-    ranked = Plane(ranks, frame.derived(levels=_levels(entries) if is_sorted else None))
-    return Split(Dictionary(len(order), is_sorted), [Plane.of(entries), ranked], certain)
-
-
-def _scattered(plane: Plane) -> Ints:
-    """A sorted sample, taken value by value so that neighbours' likeness does not count."""
-    return np.sort(ordered(plane.present[:: -(-len(plane.present) // _SAMPLE) | 1]))
-
-
-@kernel
-def _survey_gaps(sample: Ints) -> tuple[float, float, float]:
-    """The mean bits of gaps, the share of the sample that shows them, and that of common values.
-
-    Only between two common values does a gap in the sample mean a gap in the plane.
-    """
-    bits, evidence, common, first, uses_before = 0.0, 0, 0, 0, 0
-    for end in range(1, len(sample) + 1):
-        if end < len(sample) and sample[end] == sample[first]:
-            continue
-        uses, weight = end - first, min(end - first, uses_before)
-        if weight >= _MIN_USES:
-            bits += weight * np.log2(max(float(sample[first]) - float(sample[first - 1]), 1.0))
-            evidence += weight
-        common += uses if uses >= _MIN_USES else 0
-        first, uses_before = end, uses
-    return bits / max(evidence, 1), evidence / len(sample), common / len(sample)
-
-
-def split_sorted(plane: Plane) -> Split | None:
-    """Where the values in use have gaps between them."""
-    gap_bits, evidence, common = _survey_gaps(_scattered(plane))
-    if evidence < _MIN_EVIDENCE or gap_bits <= _MIN_GAP_BITS:
-        return None
-    return _rank(plane, is_sorted=True, certain=gap_bits > _SURE_GAP_BITS and common > _SURE_COMMON)
-
-
-def split_by_frequency(plane: Plane) -> Split | None:
-    """Where the order of the values means nothing, and how often each occurs does."""
-    distinct, counts = np.unique(_scattered(plane), return_counts=True)
-    if len(distinct) < _MIN_CATEGORIES or counts[counts > 1].sum() < _MIN_RECURRING * counts.sum():
-        return None
-    # A smooth histogram is one that the models learn anyway. Half a nat for each bin is chance.
-    around = np.sqrt(counts[:-2] * counts[2:])
-    shared = (counts[1:-1] + around) / 2
-    nats = counts[1:-1] * np.log(counts[1:-1] / shared) + around * np.log(around / shared)
-    if (nats.sum() - len(nats) / 2) / counts.sum() < _MIN_ROUGHNESS:
-        return None
-    if prediction_gain(Plane.of(ordered(plane.sample(GAIN_SAMPLE)))) > _MAX_PREDICTION_GAIN:
-        return None
-    return _rank(plane, is_sorted=False, certain=False)

@@ -1,4 +1,4 @@
-"""Floats at full precision, as integers that a linear model can predict."""
+"""Floats at full precision, as integers that a model can predict."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,25 +8,20 @@ from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import kernel
 from squashcomp.compiler.machine import bit_length, get, put
-from squashcomp.errors import require
-from squashcomp.models.frame import Frame, Ints, Plane
-from squashcomp.rangecoder.compiled import (
-    Stream,
+from squashcomp.entropy.range_coder import (
+    RangeBuffer,
     code_raw,
-    reading_stream,
+    reading_buffer,
     resume,
     suspend,
-    writing_stream,
+    writing_buffer,
 )
-from squashcomp.transforms.base import NextPlane, Split, Transform, bits_of, from_ordered, ordered
-from squashcomp.transforms.scaled import nonzero_sample
+from squashcomp.errors import require
+from squashcomp.models.plane import RAW, Ints, Plane, PlaneSpec
+from squashcomp.transforms.base import NextPlane, Transform, from_ordered, ordered
 
-RAW = np.dtype(np.uint8)  # the dtype of a plane of bytes that no model should look at
-
-_MAX_COUNT_BITS = 61
+# Frozen: stored files depend on these constants.
 _MAX_EXPONENT = 2048
-_VALUES_PER_LARGER = 32  # one value in so many may be larger than the one that sets the unit
-_VALUES_PER_EXCEPTION = 8  # at the least
 
 
 @dataclass(frozen=True)
@@ -35,12 +30,11 @@ class Ordered(Transform):
 
     NAME, PARTS, KINDS = "float bits", ("",), "f"
 
-    def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
-        return from_ordered(next_plane(frame.derived()), frame.dtype)
+    def split(self, plane: Plane) -> list[Plane]:
+        return [Plane(ordered(plane.values), plane.spec.derived())]
 
-
-def split_ordered(plane: Plane) -> Split:
-    return Split(Ordered(), [Plane(ordered(plane.values), plane.frame.derived())], certain=False)
+    def join(self, spec: PlaneSpec, next_plane: NextPlane) -> NDArray[Any]:
+        return from_ordered(next_plane(spec.derived()), spec.dtype)
 
 
 @dataclass(frozen=True)
@@ -54,25 +48,35 @@ class FixedPoint(Transform):
     exponent: int
     precision: int  # significant bits in use, the leading one included
 
-    def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
-        info = np.finfo(frame.dtype)
+    def split(self, plane: Plane, counts: Ints) -> list[Plane]:
+        """`counts` has one for each present value."""
+        spec, size = plane.spec, self._noise_bytes(counts)
+        buffer = writing_buffer(0, size)
+        self._exchange(buffer, counts, ordered(plane.present).copy(), spec.dtype)
+        noise, exceptions = Plane.of(buffer.raw[:size]), Plane.of(plane.present[counts == 0])
+        return [Plane(spec.spread_out(counts), spec.derived()), noise, exceptions]
+
+    def join(self, spec: PlaneSpec, next_plane: NextPlane) -> NDArray[Any]:
+        info = np.finfo(spec.dtype)
         in_range = 0 < self.precision <= info.nmant + 1 and abs(self.exponent) < _MAX_EXPONENT
         require(in_range, "a fixed point is out of range")
-        counts = frame.present(next_plane(frame.derived()))
-        noise = next_plane(Frame((self._noise_bytes(counts),), RAW))
+        counts = spec.present(next_plane(spec.derived()))
+        noise = next_plane(PlaneSpec((self._noise_bytes(counts),), RAW))
         ranks = np.empty(len(counts), np.int64)
-        stream = reading_stream(np.zeros(0, np.uint32), noise.data)
-        self._exchange(stream, counts, ranks, frame.dtype)
-        values, listed = from_ordered(ranks, frame.dtype), counts == 0
-        values[listed] = next_plane(Frame((int(np.count_nonzero(listed)),), frame.dtype))
-        return frame.spread_out(values)
+        buffer = reading_buffer(np.zeros(0, np.uint32), noise.data)
+        self._exchange(buffer, counts, ranks, spec.dtype)
+        values, listed = from_ordered(ranks, spec.dtype), counts == 0
+        values[listed] = next_plane(PlaneSpec((int(np.count_nonzero(listed)),), spec.dtype))
+        return spec.spread_out(values)
 
     def _noise_bytes(self, counts: Ints) -> int:
         return (_count_noise_bits(counts, self.precision) + 7) // 8
 
-    def _exchange(self, stream: Stream, counts: Ints, ranks: Ints, dtype: np.dtype[Any]) -> None:
+    def _exchange(
+        self, buffer: RangeBuffer, counts: Ints, ranks: Ints, dtype: np.dtype[Any]
+    ) -> None:
         info = np.finfo(dtype)
-        _exchange(stream, counts, ranks, self.exponent - info.minexp, self.precision, info.nmant)
+        _exchange(buffer, counts, ranks, self.exponent - info.minexp, self.precision, info.nmant)
 
 
 @kernel
@@ -85,10 +89,10 @@ def _count_noise_bits(counts: Ints, precision: int) -> int:
 
 @kernel
 def _exchange(
-    stream: Stream, counts: Ints, ranks: Ints, biased: int, precision: int, mantissa: int
+    buffer: RangeBuffer, counts: Ints, ranks: Ints, biased: int, precision: int, mantissa: int
 ) -> None:
     """Write the noise bits of `ranks` (the floats' `ordered` bits), or rebuild those from them."""
-    coder = resume(stream)
+    coder = resume(buffer)
     unused = mantissa + 1 - precision
     for index in range(len(counts)):
         count, rank = get(counts, index), get(ranks, index)
@@ -101,28 +105,3 @@ def _exchange(
         size = (biased + length) << mantissa | significand & ((1 << mantissa) - 1)
         put(ranks, index, size ^ count >> 63)
     suspend(coder)
-
-
-def split_fixed_point(plane: Plane) -> Split | None:
-    """For finite values. The unit is the last place of nearly the largest."""
-    frame, info, sample = plane.frame, np.finfo(plane.frame.dtype), nonzero_sample(plane)
-    exponents = np.sort(np.frexp(sample)[1])
-    if not len(sample) or (
-        exponents[0] == exponents[-1] and sample.min() * np.sign(sample.max()) > 0
-    ):
-        return None  # within one octave, a float's bits are this already
-    present = plane.present
-    used = int(np.bitwise_or.reduce(bits_of(present))) | 1 << info.nmant
-    precision = info.nmant + 2 - (used & -used).bit_length()
-    exponent = int(exponents[-1 - len(sample) // _VALUES_PER_LARGER]) - precision
-    scaled = np.ldexp(present.astype(np.float64), -exponent)
-    scaled[(np.abs(scaled) >= 2.0**_MAX_COUNT_BITS) | (np.abs(present) < info.smallest_normal)] = 0
-    counts, kind = scaled.astype(np.int64), FixedPoint(exponent, precision)
-    if np.count_nonzero(present[counts == 0]) > len(counts) // _VALUES_PER_EXCEPTION:
-        return None
-    size = kind._noise_bytes(counts)
-    stream = writing_stream(0, size)
-    kind._exchange(stream, counts, ordered(present).copy(), frame.dtype)
-    noise, exceptions = Plane.of(stream.raw[:size]), Plane.of(present[counts == 0])
-    parts = [Plane(frame.spread_out(counts), frame.derived()), noise, exceptions]
-    return Split(kind, parts, certain=False)

@@ -1,29 +1,14 @@
-"""Values that stand apart from the rest: one constant, a fill, NaNs, rare exceptions."""
+"""Values that stand apart: one constant, rare others, or those under a mask."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.models.frame import RANKED, Frame, Mask, Plane, middle
-from squashcomp.transforms.base import NextPlane, Split, Transform, bits_of, from_ordered, ordered
-from squashcomp.transforms.float_bits import split_ordered
-
-_MIN_RANKED = 32  # fewer values have no bulk to speak of
-_VALUES_PER_TRIMMED = 100  # the bulk leaves out one in so many at each end
-_WILD = 1000  # times the range of the bulk
-_INTEGER_SLACK = 100  # added to that range, since counts that are mostly 0 or 1 may still leap
-_FAR_DIVISOR = 30  # a value that is this fraction of the way to being wild lies in the tail
-
-_MIN_FILL_SHARE, _MIN_FILLS = 1 / 256, 4
-_VALUES_PER_FILL = 4  # in the smallest sample that is searched
-_INNER_FILL_FACTOR = 32  # a zero amid the other values must be so much commoner
-_MIN_INSIDE = 8  # changes that touch no fill
-_USUAL_TENTHS = 9  # of those changes, the smallest, make the usual one
-_INTEGER_JUMP = 4  # among integers, a jump this small means nothing
-_FILL_JUMP, _SURE_JUMP = 2, 20  # times the usual change between neighbours
+from squashcomp.errors import require
+from squashcomp.models.plane import Ints, Mask, Plane, PlaneSpec
+from squashcomp.transforms.base import NextPlane, Transform, bits_of, from_ordered
 
 
 @dataclass(frozen=True)
@@ -31,20 +16,11 @@ class Constant(Transform):
     NAME, PARTS = "constant", ()
     value: int  # as `ordered` gives it
 
-    def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
+    def join(self, spec: PlaneSpec, next_plane: NextPlane) -> NDArray[Any]:
         if not self.value:
-            return np.zeros(frame.shape, frame.dtype)
-        value = bits_of(from_ordered(np.array([self.value]), frame.dtype))[0]
-        return np.full(frame.shape, value).view(frame.dtype)
-
-
-def split_constant(plane: Plane) -> Split | None:
-    bits = bits_of(plane.present)
-    if not len(bits):
-        return Split(Constant(0), [])
-    if bits[0] != bits[-1] or bits[0] != bits[len(bits) // 2] or np.count_nonzero(bits != bits[0]):
-        return None
-    return Split(Constant(int(ordered(plane.present[:1])[0])), [])
+            return np.zeros(spec.shape, spec.dtype)
+        value = bits_of(from_ordered(np.array([self.value]), spec.dtype))[0]
+        return np.full(spec.shape, value).view(spec.dtype)
 
 
 @dataclass(frozen=True)
@@ -53,72 +29,35 @@ class Masked(Transform):
 
     NAME, PARTS = "masked", ("mask", "exceptions", "")
 
-    def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
-        places = frame.among_present(next_plane(frame.derived()) != 0)
-        exceptions = next_plane(Frame((int(np.count_nonzero(places)),), frame.dtype))
-        values = next_plane(frame.without(places))
+    def split(self, plane: Plane, places: Mask) -> list[Plane]:
+        spec, places = plane.spec, plane.spec.among_present(places)
+        mask = Plane(places.astype(np.int64), spec.derived())
+        return [mask, Plane.of(plane.values[places]), Plane(plane.values, spec.without(places))]
+
+    def join(self, spec: PlaneSpec, next_plane: NextPlane) -> NDArray[Any]:
+        places = spec.among_present(next_plane(spec.derived()) != 0)
+        exceptions = next_plane(PlaneSpec((int(np.count_nonzero(places)),), spec.dtype))
+        values = next_plane(spec.without(places))
         values[places] = exceptions
         return values
 
 
-def set_aside(plane: Plane, places: Mask) -> Split:
-    frame, places = plane.frame, plane.frame.among_present(places)
-    mask = Plane(places.astype(np.int64), frame.derived())
-    rest = Plane(plane.values, frame.without(places))
-    return Split(Masked(), [mask, Plane.of(plane.values[places]), rest])
+@dataclass(frozen=True)
+class Sparse(Transform):
+    """Nearly every value is the same, so the others are listed with the gaps between them."""
 
+    NAME, PARTS = "sparse", ("gaps", "")
+    usual: int
+    count: int
 
-def split_wild(plane: Plane) -> Split | None:
-    """Set aside what is not finite, or so far from the bulk that it would blind a predictor."""
-    lowest, highest = plane.bounds
-    if not (math.isfinite(lowest) and math.isfinite(highest)):
-        if not np.isfinite(plane.present).any():  # there is no bulk to set them aside from
-            return split_ordered(plane)._replace(certain=True)
-        return set_aside(plane, ~np.isfinite(plane.values))
-    sample = plane.ranked
-    trim = len(sample) // _VALUES_PER_TRIMMED + 1
-    if len(sample) < _MIN_RANKED or sample[trim] == sample[-1 - trim]:
-        return None
-    low, high = float(sample[trim]), float(sample[-1 - trim])
-    margin = _WILD * (high - low + (_INTEGER_SLACK if plane.frame.dtype.kind == "i" else 0))
-    if float(lowest) >= low - margin and float(highest) <= high + margin:
-        return None
-    wide = plane.values.astype(np.float64, copy=False)
-    wild = plane.frame.among_present((wide < low - margin) | (wide > high + margin))
-    # A heavy tail has many values on the way out. Setting its end aside would gain nothing.
-    tail = margin / _FAR_DIVISOR
-    far = (plane.present < low - tail) | (plane.present > high + tail)
-    return set_aside(plane, wild) if 2 * np.count_nonzero(wild) > np.count_nonzero(far) else None
+    def split(self, plane: Plane, places: Ints) -> list[Plane]:
+        """`places` are the flat indices of the other values."""
+        return [Plane.of(np.diff(places, prepend=-1) - 1), Plane.of(plane.values.ravel()[places])]
 
-
-def _likely_fills(sample: NDArray[Any], ranked: NDArray[Any]) -> list[Any]:
-    """The least value, zero and the greatest, where they are common."""
-    span = max(int(len(sample) * _MIN_FILL_SHARE), _MIN_FILLS)
-    if len(sample) <= _VALUES_PER_FILL * span:
-        return []
-    ends = (ranked[0], ranked[span]), (ranked[-1], ranked[-1 - span])
-    fills = {end for end, near in ends if end == near}
-    if ranked[0] < 0 < ranked[-1] and np.count_nonzero(sample == 0) > _INNER_FILL_FACTOR * span:
-        fills.add(sample.dtype.type(0))
-    return sorted(fills)
-
-
-def split_fill(plane: Plane) -> Split | None:
-    """Set aside a common value that its neighbours jump to and from: padding, or 'no reading'."""
-    sample = plane.sample(RANKED)
-    fills = _likely_fills(sample, plane.ranked)
-    if not fills:
-        return None
-    changes = np.abs(np.diff(sample.astype(np.float64)))
-    for fill in fills:
-        filled = sample == fill
-        edges, inside = filled[1:] != filled[:-1], ~(filled[1:] | filled[:-1])
-        others = changes[inside]
-        if len(others) < _MIN_INSIDE or not edges.any() or not others.any():
-            continue
-        usual = np.sort(others)[: math.ceil(_USUAL_TENTHS * len(others) / 10)].mean()
-        jump = middle(changes[edges]) - (_INTEGER_JUMP if sample.dtype.kind == "i" else 0)
-        if jump > _FILL_JUMP * usual:
-            split = set_aside(plane, plane.values == fill)
-            return split._replace(certain=jump > _SURE_JUMP * usual)
-    return None
+    def join(self, spec: PlaneSpec, next_plane: NextPlane) -> NDArray[Any]:
+        require(0 < self.count <= spec.size, "a count is out of range")
+        places = np.cumsum(next_plane(PlaneSpec((self.count,))) + 1) - 1
+        require(places.min() >= 0 and places.max() < spec.size, "a position is out of range")
+        values = Constant(self.usual).join(spec, next_plane)
+        values.reshape(-1)[places] = next_plane(PlaneSpec((self.count,), spec.dtype))
+        return values

@@ -1,46 +1,23 @@
 """Floats that are integers in disguise: decimals, and readings times a gain plus an offset."""
 
-import math
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.errors import require
-from squashcomp.models.frame import Frame, Ints, Plane
-from squashcomp.transforms.base import (
-    NextPlane,
-    Split,
-    Transform,
-    from_ordered,
-    least_safe,
-    ordered,
-)
-from squashcomp.transforms.lattice import fit_lattice
+from squashcomp.models.plane import Ints, Plane, PlaneSpec
+from squashcomp.transforms.base import NextPlane, Transform, from_ordered, ordered
 
+# Frozen: stored files depend on these constants.
 ROUNDED_POWERS = np.array([float(10**power) for power in range(301)])  # of ten
 POWERS_OF_TEN = ROUNDED_POWERS[:23]  # all that are exact
-
-_SAMPLE, _LATTICE_SAMPLE = 256, 8192
-_LEAST_FOR_BOTH = 2048  # values, for a lattice to be sought where decimals already fit
-_BITS_PER_DIGIT = math.log2(10)
-_DOUBLE_BITS = 53
-_MAX_COUNT = 2.0**_DOUBLE_BITS
-_MIN_GAIN_BITS = 1.5
-_NEGLIGIBLE_BITS = 0.02
-_TOLERATED_MISSES = 0.005
-_NEAR_MISS = 2  # units in the last place
-_CHANCE_DECIMALS = 2  # the last places would fit by chance, and take every miss with them
-_MANY_MISSES = 0.1
-_VALUES_PER_FINER = 100  # one value in so many may lie off a binary grid
-_NO_OFFSET = 1 / 64  # of a step
-_RATIO_TOLERANCE = 1e-3
 _TABLE_SLACK = 1 << 16
-# Shares of corrected values from which a table of corrections is tried, and a dictionary.
-_TABLED_SHARE, _DOUBTFUL_SHARE = 1 / 256, 1 / 16
-_RECURRENCE_SAMPLE, _MIN_RECURRENCES = 2048, 4
+
+# Free: these are no part of the format.
+DOUBLE_BITS = 53
+MAX_EXACT_COUNT = 2.0**DOUBLE_BITS
 
 
 @dataclass(frozen=True)
@@ -61,7 +38,7 @@ class Scaled(Transform):
         scaled = np.multiply(values, POWERS_OF_TEN[self.decimals], dtype=np.float64)
         if (self.step, self.offset) != (1, 0):
             scaled = (scaled - self.offset) / self.step
-        scaled.clip(-_MAX_COUNT, _MAX_COUNT, out=scaled)
+        scaled.clip(-MAX_EXACT_COUNT, MAX_EXACT_COUNT, out=scaled)
         return np.asarray(np.rint(scaled, out=scaled), np.int64)
 
     def nearest(self, counts: Ints, dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -71,18 +48,24 @@ class Scaled(Transform):
         values /= POWERS_OF_TEN[self.decimals]
         return values.astype(dtype, copy=False)
 
-    def join(self, frame: Frame, next_plane: NextPlane) -> NDArray[Any]:
+    def split(self, plane: Plane) -> list[Plane]:
+        """With a correction for each value. `correction_table` makes the other form from these."""
+        counts = self.counts(plane.values)
+        misses = ordered(plane.values) - ordered(self.nearest(counts, plane.spec.dtype))
+        return [Plane(part, plane.spec.derived()) for part in (counts, misses)]
+
+    def join(self, spec: PlaneSpec, next_plane: NextPlane) -> NDArray[Any]:
         require(0 <= self.decimals < len(POWERS_OF_TEN), "a decimal scale is out of range")
-        counts = next_plane(frame.derived())
+        counts = next_plane(spec.derived())
         if self.tabled:
-            rows = _table_rows(Plane(counts, frame))
+            rows = _table_rows(Plane(counts, spec))
             require(rows is not None, "a table of corrections is out of range")
             assert rows is not None
-            table = next_plane(Frame((int(rows.max(initial=0)) + 1,)))
-            corrections = frame.spread_out(table[rows])
+            table = next_plane(PlaneSpec((int(rows.max(initial=0)) + 1,)))
+            corrections = spec.spread_out(table[rows])
         else:
-            corrections = next_plane(frame.derived())
-        return corrected(self.nearest(counts, frame.dtype), corrections)
+            corrections = next_plane(spec.derived())
+        return corrected(self.nearest(counts, spec.dtype), corrections)
 
 
 def corrected(nearest: NDArray[Any], corrections: Ints) -> NDArray[Any]:
@@ -104,128 +87,10 @@ def _table_rows(counts: Plane) -> Ints | None:
     return np.asarray((np.cumsum(used) - 1)[shifted])
 
 
-def _apply(plane: Plane, scale: Scaled) -> Split:
-    frame = plane.frame
-    counts = Plane(scale.counts(plane.values), frame.derived())
-    misses = ordered(plane.values) - ordered(scale.nearest(counts.values, frame.dtype))
-    corrections = Plane(misses, frame.derived())
-    wrong = np.count_nonzero(corrections.present)
-    if wrong > _TABLED_SHARE * len(counts.present) and (rows := _table_rows(counts)) is not None:
-        table = np.zeros(int(rows.max()) + 1, np.int64)
-        table[rows] = corrections.present
-        if 2 * np.count_nonzero(table) < wrong and (table[rows] == corrections.present).all():
-            return Split(replace(scale, tabled=1), [counts, Plane.of(table)])
-    # Where few values recur with many corrections, a dictionary of the floats may do better.
-    doubtful = wrong > _DOUBTFUL_SHARE * len(counts.present) and _recur(counts)
-    return Split(scale, [counts, corrections], certain=not doubtful)
-
-
-def _recur(counts: Plane) -> bool:
-    sample = counts.sample(_RECURRENCE_SAMPLE)
-    return _MIN_RECURRENCES * len(np.unique(sample)) < len(sample)
-
-
-def correction_bits(sample: NDArray[Any], nearest: NDArray[Any]) -> float:
-    """Roughly what a correction costs, on average."""
-    misses = np.abs((ordered(sample) - ordered(nearest)).astype(np.float64))
-    return float(np.log2(1 + 4 * misses).sum() / len(misses))
-
-
-def precision_bits(sample: NDArray[Any]) -> float:
-    """The mean number of binary places after the point that floats of this size resolve."""
-    return float(np.finfo(sample.dtype).nmant + 1 - np.frexp(sample)[1].sum() / len(sample))
-
-
-def nonzero_sample(plane: Plane) -> NDArray[Any]:
-    sample = plane.sample(16 * _SAMPLE)
-    nonzero: NDArray[Any] = sample[sample != 0]
-    return nonzero[:: len(nonzero) // _SAMPLE + 1]
-
-
-def _most_gain(places: float, scale: Scaled) -> float:
-    """The bits saved on each value if none needs a correction."""
-    return places - scale.decimals * _BITS_PER_DIGIT + math.log2(scale.step)
-
-
-def _gain(sample: NDArray[Any], places: float, scale: Scaled) -> float:
-    """The bits saved on each value, or none if restoring one could meet a subnormal number."""
-    finest = scale.step / POWERS_OF_TEN[scale.decimals]
-    if scale.offset:  # what it leaves of a multiple of the step may be just their last place
-        finest = min(finest, abs(scale.offset)) / _MAX_COUNT
-    if finest < least_safe(sample.dtype):
-        return 0.0
-    nearest = scale.nearest(scale.counts(sample), sample.dtype)
-    return _most_gain(places, scale) - correction_bits(sample, nearest)
-
-
-def _decimal(sample: NDArray[Any], places: float) -> Scaled:
-    """The fewest decimals that fit about as many values as any number of them does."""
-    usable = max(int((places - 2) / _BITS_PER_DIGIT), 0) + 1
-    powers = POWERS_OF_TEN[:usable, None]
-    nearest = (np.rint(sample * powers) / powers).astype(sample.dtype)
-    misses = (np.abs(ordered(nearest) - ordered(sample)) > _NEAR_MISS).sum(axis=1) / len(sample)
-    enough = misses[: max(usable - _CHANCE_DECIMALS, 1)].min()
-    enough = enough if enough < _MANY_MISSES else misses.min()
-    return Scaled(decimals=int((misses <= enough + _TOLERATED_MISSES).argmax()))
-
-
-def _binary(sample: NDArray[Any]) -> Scaled:
-    """The coarsest power of two that nearly all values are multiples of."""
-    fractions, exponents = np.frexp(sample.astype(np.float64))
-    whole = np.ldexp(fractions, _DOUBLE_BITS).astype(np.int64)
-    lowest = exponents - (_DOUBLE_BITS + 1) + np.frexp(whole & -whole)[1]
-    return Scaled(float(np.ldexp(1.0, np.sort(lowest)[len(sample) // _VALUES_PER_FINER])))
-
-
-def _lattices(plane: Plane, sample: NDArray[Any]) -> list[Scaled]:
-    fitted = fit_lattice(np.unique(plane.sample(_LATTICE_SAMPLE)).astype(np.float64))
-    if fitted is None:
-        return []
-    step, offset = fitted
-    scales = [Scaled(step, offset)]
-    if abs(offset) < _NO_OFFSET * step:
-        # With no offset, a value over its count gives the gain to about the last bit.
-        counts = np.rint(sample / np.float64(step))
-        step = float(np.median(sample[counts != 0] / counts[counts != 0])) if counts.any() else step
-        near = step, np.nextafter(step, 0), np.nextafter(step, np.inf), np.float32(step)
-        scales = [Scaled(float(each)) for each in near if 0 < each < np.inf] + scales
-    return scales
-
-
-class _Choice(NamedTuple):
-    scale: Scaled | None
-    gain: float
-
-
-def _best_of(
-    scales: Iterable[Scaled], sample: NDArray[Any], places: float, best: _Choice
-) -> _Choice:
-    for scale in scales:
-        # A subnormal step is zero in a process that flushes those.
-        could_win = scale.step > 0 and _most_gain(places, scale) > best.gain + _NEGLIGIBLE_BITS
-        if could_win and (gain := _gain(sample, places, scale)) > best.gain:
-            best = _Choice(scale, gain)
-    return best
-
-
-def _is_multiple(lattice: Scaled, scale: Scaled) -> bool:
-    ratio = lattice.step * POWERS_OF_TEN[scale.decimals] / scale.step
-    return bool(abs(ratio - round(ratio, 0)) < _RATIO_TOLERANCE)
-
-
-def split_scaled(plane: Plane) -> Split | None:
-    sample = nonzero_sample(plane)
-    if not len(sample):
+def correction_table(counts: Plane, corrections: Plane) -> Ints | None:
+    """The correction of each distinct count, if each has only one."""
+    if (rows := _table_rows(counts)) is None:
         return None
-    places = precision_bits(sample)
-    plain = _decimal(sample, places), _binary(sample)
-    best = _best_of(plain, sample, places, _Choice(None, _MIN_GAIN_BITS))
-    if best.scale is None or plane.frame.size >= _LEAST_FOR_BOTH:
-        # Decimals often hide a step as well, but one that is whole is found later, and exactly.
-        lattices = [
-            each
-            for each in _lattices(plane, sample)
-            if not (best.scale and _is_multiple(each, best.scale))
-        ]
-        best = _best_of(lattices, sample, places, best)
-    return None if best.scale is None else _apply(plane, best.scale)
+    table = np.zeros(int(rows.max()) + 1, np.int64)
+    table[rows] = corrections.present
+    return table if (table[rows] == corrections.present).all() else None

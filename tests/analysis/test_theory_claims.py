@@ -5,8 +5,8 @@ import pytest
 
 from bench.theory import estimators, ratios, slopes, wavelets
 from corpora.sources import Source, haar_coefficients, normal_blocks
-from squashcomp.codes.fitting import Sample
 from squashcomp.codes.lengths import hindsight
+from squashcomp.search.codes.fitting import Sample
 
 
 @pytest.mark.parametrize("source", slopes.SOURCES, ids=str)

@@ -140,10 +140,10 @@ def test_an_input_that_changes_while_it_is_read_fails(
 
 @pytest.mark.parametrize("name", ["decompress", "test", "info"])
 def test_streams_cut_off_while_they_are_read_fail(squash, monkeypatch, name):
-    stream, read = squashcomp.compress(b"content"), inputs.Source.read
+    stream, read = squashcomp.compress(b"content"), inputs.InputFile.read
     Path("a.sqz").write_bytes(stream * 2)
     monkeypatch.setattr(
-        inputs.Source, "read", lambda *call: os.truncate("a.sqz", len(stream)) or read(*call)
+        inputs.InputFile, "read", lambda *call: os.truncate("a.sqz", len(stream)) or read(*call)
     )
     outcome = squash(name, "a.sqz")
     assert (outcome.status, os.listdir()) == (1, ["a.sqz"])

@@ -8,11 +8,12 @@ import pytest
 from bench.theory import bounds
 from corpora.sources import Source
 from squashcomp.codes import blocks
-from squashcomp.codes.blocks import block_codelength, decode_block, encode_block, shortest_block
+from squashcomp.codes.blocks import decode_matrix
 from squashcomp.codes.request import CODES, FAMILIES, PREQUENTIAL_CODES, code_request
 from squashcomp.compiler.jit import kernel
+from squashcomp.entropy import range_coder
 from squashcomp.errors import CorruptDataError, InputError
-from squashcomp.rangecoder import compiled
+from squashcomp.search.codes.choice import block_codelength, encode_matrix, shortest_block
 
 RNG = np.random.default_rng(0)
 INT64 = np.iinfo(np.int64)
@@ -32,10 +33,10 @@ ODD_DATA = {
 
 
 def assert_restores(payload, matrix):
-    restored = decode_block(payload, matrix.dtype, matrix.shape)
+    restored = decode_matrix(payload, matrix.dtype, matrix.shape)
     assert (restored.dtype, restored.shape) == (matrix.dtype, matrix.shape)
     assert restored.tobytes() == matrix.tobytes()
-    assert sum(part.size for part in blocks.describe_block(payload, matrix.shape)) == len(payload)
+    assert sum(part.size for part in blocks.describe_matrix(payload, matrix.shape)) == len(payload)
 
 
 def requests(matrix):
@@ -56,7 +57,7 @@ def test_real_bits_follow_the_ideal(source, asked):
 def test_odd_data(name):
     matrix = ODD_DATA[name][:, None]
     for request in requests(matrix):
-        assert_restores(encode_block(matrix, request), matrix)
+        assert_restores(encode_matrix(matrix, request), matrix)
     assert_restores(shortest_block(matrix), matrix)
 
 
@@ -65,7 +66,7 @@ def test_odd_data(name):
 def test_shapes(model, shape):
     matrix = RNG.poisson(np.geomspace(0.1, 1e7, shape[1]), shape)
     request = code_request(model, {})
-    payload, account = encode_block(matrix, request), block_codelength(matrix, request)
+    payload, account = encode_matrix(matrix, request), block_codelength(matrix, request)
     assert_restores(payload, matrix)
     assert account.coded_bits + account.parameter_bits == 8 * len(payload)
     assert account == blocks.account_of(payload, matrix)
@@ -83,7 +84,7 @@ def test_each_column_is_its_own_series(model):
 @pytest.mark.parametrize("family", FAMILIES[:4])
 def test_the_right_family_is_chosen(family):
     matrix = Source(family, 20).draw((3000, 1))
-    (part,) = blocks.describe_block(encode_block(matrix, code_request("bayes", {})), matrix.shape)
+    (part,) = blocks.describe_matrix(encode_matrix(matrix, code_request("bayes", {})), matrix.shape)
     assert part.model == f"bayes {family}"
     assert part.parameter_bytes <= 6
 
@@ -95,7 +96,7 @@ def test_given_parameters_are_stored_exactly(x0, n0):
     for model in PREQUENTIAL_CODES:
         for fixed in [{}, {"shape": 1e-3}, {"shape": 1e7}, {"mean": -1e20}, {"sigma": 1e-3}]:
             request = code_request(model, {"x0": x0, "n0": n0, **fixed})
-            assert_restores(encode_block(matrix, request), matrix)
+            assert_restores(encode_matrix(matrix, request), matrix)
 
 
 def test_an_outlier_is_sent_raw():
@@ -113,7 +114,7 @@ def test_an_outlier_is_sent_raw():
 )
 def test_a_value_outside_the_family_is_named(family, value, advice):
     with pytest.raises(InputError, match=f"{family}.*holds {value};.*{advice}"):
-        encode_block(np.array([[1], [value]]), code_request("bayes", {"family": family}))
+        encode_matrix(np.array([[1], [value]]), code_request("bayes", {"family": family}))
 
 
 @pytest.mark.parametrize(
@@ -146,7 +147,7 @@ def test_shortest_block_matches_every_named_code(family, rows):
         assert_restores(shortest, matrix)
         truth = {**source.fixed, "x0": source.mean, "n0": 1e6}
         for request in [*requests(matrix), code_request("plugin", truth)]:
-            assert len(shortest) <= len(encode_block(matrix, request)) + 4
+            assert len(shortest) <= len(encode_matrix(matrix, request)) + 4
 
 
 def test_shortest_block_declines_a_random_walk():
@@ -156,7 +157,7 @@ def test_shortest_block_declines_a_random_walk():
 @pytest.mark.parametrize("model", CODES)
 def test_nonsense_is_decoded_or_refused(model):
     matrix = RNG.poisson([3, 3000], (20, 2))
-    payload = encode_block(matrix, code_request(model, {}))
+    payload = encode_matrix(matrix, code_request(model, {}))
     flips = [
         (int.from_bytes(payload) ^ 1 << bit).to_bytes(len(payload))
         for bit in range(8 * len(payload))
@@ -166,7 +167,7 @@ def test_nonsense_is_decoded_or_refused(model):
     refused = 0
     for damaged in flips + cuts + fills:
         try:
-            assert decode_block(damaged, matrix.dtype, matrix.shape).shape == matrix.shape
+            assert decode_matrix(damaged, matrix.dtype, matrix.shape).shape == matrix.shape
         except CorruptDataError:
             refused += 1
     assert refused >= len(cuts) // 2
@@ -175,33 +176,33 @@ def test_nonsense_is_decoded_or_refused(model):
 @pytest.mark.parametrize("model", CODES)
 @pytest.mark.parametrize("shape", [(1 << 22, 1), (1, 1 << 22)])
 def test_a_stream_far_too_short_is_refused(model, shape):
-    payload = encode_block(RNG.poisson(5, (20, 1)), code_request(model, {"sigma": 2}))
+    payload = encode_matrix(RNG.poisson(5, (20, 1)), code_request(model, {"sigma": 2}))
     with pytest.raises(CorruptDataError):
-        decode_block(payload, np.dtype(np.int64), shape)
+        decode_matrix(payload, np.dtype(np.int64), shape)
 
 
 @kernel
 def read_symbols(stream, table, symbols):
-    coder = compiled.resume(stream)
+    coder = range_coder.resume(stream)
     for row in range(len(table)):
-        point, start, symbol = compiled.quantile(coder), 0, 0
+        point, start, symbol = range_coder.quantile(coder), 0, 0
         while start + table[row, symbol] <= point:
             start += table[row, symbol]
             symbol += 1
-        coder, symbols[row] = compiled.narrow(coder, start, table[row, symbol]), symbol
-    compiled.suspend(coder)
+        coder, symbols[row] = range_coder.narrow(coder, start, table[row, symbol]), symbol
+    range_coder.suspend(coder)
 
 
 class CompiledDecoder:
     """Stands where constriction's decoder does."""
 
     def __init__(self, coded):
-        self.stream = compiled.reading_stream(np.frombuffer(coded, "<u4"))
+        self.stream = range_coder.reading_buffer(np.frombuffer(coded, "<u4"))
         self.available_bits = np.inf
 
     def get(self, table):
         frequencies, symbols = table.astype(np.int64) + 1, np.empty(len(table), np.int32)
-        assert (frequencies.sum(axis=1) == compiled.TOTAL).all()
+        assert (frequencies.sum(axis=1) == range_coder.TOTAL).all()
         read_symbols(self.stream, frequencies, symbols)
         return symbols
 
@@ -213,7 +214,7 @@ class CompiledDecoder:
 def test_the_compiled_coder_reads_the_streams(model, monkeypatch):
     matrix = RNG.poisson([0.2, 5, 1e4, 1e12], (300, 4))
     matrix[-2, 1] = 10**15
-    payload = encode_block(matrix, code_request(model, {}))
+    payload = encode_matrix(matrix, code_request(model, {}))
     monkeypatch.setattr(blocks, "TableDecoder", CompiledDecoder)
     assert_restores(payload, matrix)
 
@@ -227,7 +228,7 @@ def test_the_format_has_not_changed():
             matrix = (
                 pattern % 2 if source.family == "bernoulli" else pattern * int(source.scale) // 40
             )
-            digest.update(encode_block(matrix, request))
+            digest.update(encode_matrix(matrix, request))
     assert digest.hexdigest()[:16] == "480038bfb7e5280e"
 
 

@@ -7,11 +7,11 @@ from scipy import stats
 
 from corpora.sources import Source
 from squashcomp.codes import custom
-from squashcomp.codes.blocks import block_codelength
 from squashcomp.codes.builtin import CodePredictor
 from squashcomp.codes.predictor import Predictor
 from squashcomp.codes.request import FAMILIES, PREQUENTIAL_CODES, code_request
 from squashcomp.errors import CorruptDataError, InputError
+from squashcomp.search.codes.choice import block_codelength
 
 
 class Walk:

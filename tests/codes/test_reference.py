@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 
 from squashcomp.codes import competitive
-from squashcomp.codes.blocks import block_codelength, decode_block, encode_block
+from squashcomp.codes.blocks import decode_matrix
 from squashcomp.codes.builtin import CodePredictor
-from squashcomp.codes.fitting import Sample, choose_plan
 from squashcomp.codes.lengths import discretised_bits
 from squashcomp.codes.request import PREQUENTIAL_CODES, code_request
 from squashcomp.codes.series import column_sums
 from squashcomp.codes.sums import questions
+from squashcomp.search.codes.choice import block_codelength, encode_matrix
+from squashcomp.search.codes.fitting import Sample, choose_plan
 
 REFERENCE = json.loads(Path(__file__).with_name("reference.json").read_text())
 
@@ -74,8 +75,8 @@ def parameters(case):
 
 def checked_account(case, request):
     matrix = np.array(case["data"])[:, None]
-    payload = encode_block(matrix, request)
-    assert decode_block(payload, matrix.dtype, matrix.shape).tobytes() == matrix.tobytes()
+    payload = encode_matrix(matrix, request)
+    assert decode_matrix(payload, matrix.dtype, matrix.shape).tobytes() == matrix.tobytes()
     account = block_codelength(matrix, request)
     assert account.parameter_bits + account.coded_bits == 8 * len(payload)
     assert account.quantised_bits == pytest.approx(account.discretised_bits, abs=0.02)

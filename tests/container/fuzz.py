@@ -26,7 +26,7 @@ from squashcomp.container.frames import Role, pack_frame
 from squashcomp.container.index import Index, pack_index, unpack_index
 from squashcomp.pipeline.describe import describe_stream
 from squashcomp.pipeline.recovery import recover_stream
-from tests.container import specimens as make
+from tests import specimens as make
 
 MAX_BYTES = 1 << 20
 HANG_SECONDS = 120  # a case may have to compile

@@ -12,10 +12,10 @@ from squashcomp.container.index import Index
 from squashcomp.container.layout import Grid, Kind, Layout
 from squashcomp.container.limits import MAX_BLOCK_BYTES, MAX_BLOCK_VALUES
 from squashcomp.container.stream import head_frame, index_frame, whole_frame
-from squashcomp.pipeline import methods
+from squashcomp.pipeline import decoding
 from squashcomp.pipeline.describe import describe_stream
 from squashcomp.pipeline.recovery import recover_stream
-from tests.container import specimens as make
+from tests import specimens as make
 
 kinds = pytest.mark.parametrize("kind", make.RECIPES)
 
@@ -43,7 +43,7 @@ def test_every_prefix_is_refused(kind):
 @kinds
 def test_every_bit_flip_is_refused_before_any_decoder_runs(kind, monkeypatch):
     packed = make.specimen(kind)
-    monkeypatch.setattr(methods, "_decode_piece", lambda piece: pytest.fail("a decoder ran"))
+    monkeypatch.setattr(decoding, "decode_piece", lambda piece: pytest.fail("a decoder ran"))
     for bit in range(8 * len(packed)):
         with pytest.raises(CorruptDataError):
             squashcomp.decompress(flipped(packed, bit), threads=1)
@@ -103,7 +103,7 @@ def test_other_data_is_called_by_its_name():
 
 def test_a_fault_in_a_decoder_is_caught_by_the_checksum_of_the_data(monkeypatch):
     packed = make.specimen("array")
-    monkeypatch.setattr(methods, "_decode_piece", lambda piece: bytes(piece.size))
+    monkeypatch.setattr(decoding, "decode_piece", lambda piece: bytes(piece.size))
     refused(packed, "block 1: the restored data fails its checksum")
 
 
@@ -148,7 +148,7 @@ def test_max_bytes_is_exact_and_comes_before_decoding(data, monkeypatch):
         with pytest.raises(InputError, match="max_bytes is 999"):
             make.restored_file(packed, max_bytes=999)
         with monkeypatch.context() as patch, pytest.raises(InputError, match="max_bytes is 999"):
-            patch.setattr(methods, "_decode_piece", lambda piece: pytest.fail("a decoder ran"))
+            patch.setattr(decoding, "decode_piece", lambda piece: pytest.fail("a decoder ran"))
             squashcomp.decompress(packed, max_bytes=999)
 
 

@@ -11,7 +11,7 @@ from squashcomp import InputError
 from squashcomp.container import long_doubles
 from squashcomp.container.long_doubles import FloatFormat
 from squashcomp.pipeline.recovery import recover_stream
-from tests.container import specimens as make
+from tests import specimens as make
 
 MACHINES = {
     "x86-64": (FloatFormat.X87, 16),

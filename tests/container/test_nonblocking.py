@@ -12,7 +12,7 @@ import squashcomp
 from squashcomp.pipeline.options import make_options
 from squashcomp.pipeline.recovery import recover_stream
 from squashcomp.pipeline.streams import compress_stream, decompress_stream
-from tests.container import specimens as make
+from tests import specimens as make
 
 NOISE = np.random.default_rng(0).bytes(300_000)  # several times what a pipe holds
 PACKED = make.pack(NOISE, level="fast")

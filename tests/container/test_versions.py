@@ -10,10 +10,11 @@ from squashcomp.container.fields import FieldWriter
 from squashcomp.container.frames import MAGIC, Role, checksum
 from squashcomp.container.index import Index, pack_index
 from squashcomp.container.layout import Grid, Kind, Layout, write_layout
-from squashcomp.formats.table.leftovers import write_leftovers
 from squashcomp.pipeline.describe import describe_stream
 from squashcomp.pipeline.recovery import recover_stream
-from tests.container import specimens as make
+from squashcomp.search.levels import FAST
+from squashcomp.search.table.encoding import write_leftovers
+from tests import specimens as make
 
 NUMBERS = Grid(np.dtype("u1"), (4,))
 STRINGS = Grid(np.dtype("S1"), (4,))
@@ -42,7 +43,7 @@ def stream(version, piece, several_blocks):
 
 def table(head):
     out = FieldWriter()
-    write_leftovers(out, head, "fast")
+    write_leftovers(out, head, FAST)
     return Piece(Method.TABLE, 4, out.getvalue())
 
 

@@ -11,8 +11,8 @@ from squashcomp.container.blocks import unpack_block
 from squashcomp.pipeline.numbers import read_numbers
 from squashcomp.pipeline.options import make_options
 from squashcomp.pipeline.streams import compress_stream
-from tests.container import specimens as make
-from tests.container.specimens import chunk, npy_bytes, wav_bytes
+from tests import specimens as make
+from tests.specimens import chunk, npy_bytes, wav_bytes
 
 STEREO = make.walk((1500, 2), step=20)
 

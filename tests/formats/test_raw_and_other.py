@@ -10,10 +10,10 @@ import pytest
 from scipy.signal import lfilter
 
 from squashcomp.container.source import Source
-from squashcomp.pipeline import general
+from squashcomp.formats.detection import FileCutter
 from squashcomp.pipeline.options import make_options
-from squashcomp.pipeline.recognise import recognise
-from tests.container import specimens as make
+from squashcomp.search import general
+from tests import specimens as make
 
 HEADER = b"REC v1.0 gain=12 rate=2048 site=north"
 
@@ -32,7 +32,7 @@ def recording(dtype, channels, values=120_000):
 
 
 def found(data, **options):
-    layout = recognise(Source(data), make_options(**options))
+    layout = FileCutter(Source(data), make_options(**options).hints).layout
     return layout.grid.dtype, layout.grid.shape[1:], layout.start
 
 

@@ -7,7 +7,7 @@ are nearly constant, to keep their files small. `constants.txt` says which files
 
 import numpy as np
 
-from tests.container import specimens as make
+from tests import specimens as make
 
 FAST, MAX = {"level": "fast"}, {"level": "max"}
 

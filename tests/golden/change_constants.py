@@ -43,6 +43,8 @@ def changed(value):
             return UNUSED_ID
         case float() | np.floating():
             return value * type(value)(1.001)
+        case np.ndarray() if not value.size:
+            return np.append(value, 0)
         case int() | np.integer() | np.ndarray():
             return value + 1
         case range():
@@ -71,6 +73,8 @@ def _changed_source(pin, other):
     """The change follows the definition at once, so that all that derives from it changes too."""
     tree = ast.parse(_source_path(pin).read_text(encoding="utf-8"))
     owner, _, name = pin.name.rpartition(".")
+    if name.endswith("]"):  # an entry in a list of ids
+        return f"{ast.unparse(tree)}\ndel {name}"
     # Tried here first, so that a fault of this script does not pass for a failing test.
     names = vars(importlib.import_module(f"squashcomp.{pin.module}"))
     assert spell(eval(other, names) if other else changed(pin.current())) != pin.value, pin

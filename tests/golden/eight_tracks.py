@@ -1,4 +1,4 @@
-"""Planes that are long enough for the quick engine's eight tracks, and quiet enough to be small."""
+"""Planes that are long enough for the linear model's eight tracks, and quiet enough to be small."""
 
 from collections.abc import Callable
 from typing import NamedTuple

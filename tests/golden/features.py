@@ -7,7 +7,7 @@ import numpy as np
 from corpora import kinds
 from corpora.sources import Source
 from squashcomp.codes.request import FAMILIES
-from tests.container import specimens as make
+from tests import specimens as make
 from tests.golden import eight_tracks
 
 SAMPLES = Path(__file__).parents[2] / "corpora" / "samples"

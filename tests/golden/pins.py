@@ -1,10 +1,10 @@
-"""Reads `constants.txt`, and spells a value as that table does."""
+"""Reads `constants.txt`, spells a value as that table does, and finds what the source marks."""
 
+import ast
 import dataclasses
 import enum
 import hashlib
 import importlib
-import operator
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 TABLE = Path(__file__).with_name("constants.txt")
+PACKAGE = Path(__file__).parents[2] / "squashcomp"
 LONGEST_SPELLING = 64
+FROZEN_MARK = "# Frozen: stored files depend on these constants."
+FREE_MARK = "# Free: these are no part of the format."
 
 
 class Pin(NamedTuple):
@@ -23,7 +26,7 @@ class Pin(NamedTuple):
     others: list[str]  # values that those files must tell from the right one
 
     def current(self):
-        return operator.attrgetter(self.name)(importlib.import_module(f"squashcomp.{self.module}"))
+        return eval(self.name, vars(importlib.import_module(f"squashcomp.{self.module}")))
 
 
 def read_pins():
@@ -34,6 +37,40 @@ def read_pins():
             guards, *others = boundary.split() or [""]
             pins.append(Pin(*pinned.strip().split(maxsplit=2), guards, others))
     return pins
+
+
+def _constants(statement, module):
+    if isinstance(statement, ast.ClassDef):
+        if not re.search("Enum|Flag", " ".join(map(ast.unparse, statement.bases))):
+            return []
+        members = (name for each in statement.body for name in _constants(each, module))
+        return [f"{statement.name}.{name}" for name in members]
+    if not isinstance(statement, ast.Assign | ast.AnnAssign):
+        return []
+    stored = (
+        node for node in ast.walk(statement) if isinstance(getattr(node, "ctx", 0), ast.Store)
+    )
+    names = [node.id for node in stored if isinstance(node, ast.Name) and node.id.isupper()]
+    if module == "payload.ids":  # these lists grow, so each entry is pinned by itself
+        return [f"{name}[{key.value}]" for name in names for key in statement.value.keys]
+    return names
+
+
+def marked_constants():
+    """(module, name, mark) for every constant in the package.
+
+    The frozen mark reaches to the end of its module, and the free one to the next empty line.
+    """
+    for path in sorted(PACKAGE.rglob("*.py")):
+        module = ".".join(path.relative_to(PACKAGE).with_suffix("").parts)
+        text = path.read_text(encoding="utf-8")
+        lines = text.splitlines(keepends=True)
+        for statement in ast.parse(text).body:
+            above = "".join(lines[: statement.lineno - 1])
+            mark = FROZEN_MARK if FROZEN_MARK in above else None
+            if FREE_MARK in above.rpartition("\n\n")[2]:
+                mark = FREE_MARK
+            yield from ((module, name, mark) for name in _constants(statement, module))
 
 
 def _plain(value):

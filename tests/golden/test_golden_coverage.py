@@ -3,8 +3,8 @@
 import pytest
 
 import squashcomp
-from squashcomp.pipeline.planes import TRANSFORMS, Model
-from tests.container import specimens as make
+from squashcomp.payload.ids import MODELS, TRANSFORMS, load_model
+from tests import specimens as make
 from tests.golden.eight_tracks import CASES
 from tests.golden.manifest import folder_of, golden_files
 from tests.models.traits import watching
@@ -22,7 +22,7 @@ def test_every_model_transform_and_format_has_a_golden_file():
     assert {stream.kind for stream in streams} == {"array", "npy", "wav", "raw", "table", "bytes"}
     parts = [part for stream in streams for part in stream.parts]
     models = {part.model for part in parts}
-    assert models >= {model.name.lower() for model in Model} | {"stored", "deflate", "lzma"}
+    assert models >= {load_model(each).NAME for each in MODELS} | {"stored", "deflate", "lzma"}
     assert all(any(code in model for model in models) for code in make.CODES)
     steps = models | {step.split(" (")[0] for part in parts for step in part.transform.split(" > ")}
-    assert steps >= {transform.NAME for transform in TRANSFORMS}
+    assert steps >= {transform.NAME for transform in TRANSFORMS.values()}

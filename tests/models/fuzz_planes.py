@@ -3,7 +3,7 @@
     NUMBA_BOUNDSCHECK=1 python -m tests.models.fuzz_planes nonsense --seconds 300
     NUMBA_BOUNDSCHECK=1 python -m tests.models.fuzz_planes round-trips --seconds 300
 
-`long-nonsense` and `long-round-trips` go straight to the quick engine with planes of eight tracks,
+`long-nonsense` and `long-round-trips` go straight to the linear model with planes of eight tracks,
 whose masks and flat stretches no transform has taken away. Each case follows from its seed alone,
 so `--seed` repeats a failure.
 """
@@ -25,21 +25,26 @@ import numpy as np
 
 from corpora.kinds import KINDS, generate
 from squashcomp.errors import SquashError
-from squashcomp.models.effort import Effort
-from squashcomp.models.frame import Frame, Plane
-from squashcomp.models.linear import search
-from squashcomp.pipeline.arrays import decode_array, describe_array, encode_array
-from squashcomp.pipeline.columns import Column, decode_columns, describe_columns, encode_columns
-from squashcomp.pipeline.orientation import oriented
-from squashcomp.pipeline.planes import Model, decode_plane, describe_plane, leaf
+from squashcomp.models.plane import Plane, PlaneSpec
+from squashcomp.models.retired.linear import codec as linear
+from squashcomp.payload.arrays import decode_array, describe_array, oriented
+from squashcomp.payload.columns import Column, decode_columns, describe_columns
+from squashcomp.payload.dtypes import to_plane
+from squashcomp.payload.planes import decode_plane, describe_plane, leaf
+from squashcomp.search import levels
+from squashcomp.search.arrays import encode_array, encode_columns
+from squashcomp.search.linear import trials
 from squashcomp.transforms.base import ordered
-from squashcomp.transforms.dtypes import to_plane
 from tests.models.traits import watching
 
 LEVELS = ("fast", "default", "max")
-# On either side of where the planner changes its transforms, its engine or its search.
+# On either side of where the planner changes its transforms, its model or its search.
 THRESHOLDS = (2, 9, 32, 48, 96, 256, 1024, 2048, 4096, 8192, 16_384, 49_152, 262_144)
-LONG_THRESHOLDS = (32_768, 49_152, 131_072)  # eight tracks, tuned styles, eight tracks or refusal
+LONG_THRESHOLDS = (
+    32_768,
+    49_152,
+    131_072,
+)  # eight tracks, tuned parameters, eight tracks or refusal
 AXES = (1, 2, 3, 4, 5, 15, 16, 17, 23, 24, 33, 64, 255, 256, 513)
 DTYPES = ("i8", "i8", "u8", ">i4", "i2", "u1", "f8", "f8", "f8", "f4", ">f4", "f2")
 # What a decoder may allocate: the models' fixed tables, and so much for each value.
@@ -167,7 +172,7 @@ def unfriendly_table(rng, most):
 
 
 def check_array(array, level, decoding=contextlib.nullcontext):
-    payload = encode_array(array, level)
+    payload = encode_array(array, levels.LEVELS[level])
     with decoding():
         restored = decode_array(payload, array.dtype, array.shape)
     assert restored.tobytes() == array.tobytes()
@@ -177,7 +182,7 @@ def check_array(array, level, decoding=contextlib.nullcontext):
 
 
 def check_table(columns, values, level, decoding=contextlib.nullcontext):
-    payload, rows = encode_columns(columns, values, level), len(values[0])
+    payload, rows = encode_columns(columns, values, levels.LEVELS[level]), len(values[0])
     with decoding():
         restored = decode_columns(payload, columns, rows)
     for column, before, after in zip(columns, values, restored, strict=True):
@@ -221,22 +226,22 @@ def long_plane(rng):
         absent.flat[rng.choice(absent.size, 2, replace=False)] = False
     if len(shape) == 1 and rng.random() < 0.3:
         references = (values + rng.normal(size=shape), rng.normal(size=shape))
-    return Plane(values.reshape(shape), Frame(shape, absent=absent, references=references))
+    return Plane(values.reshape(shape), PlaneSpec(shape, absent=absent, references=references))
 
 
 @np.errstate(all="ignore")
 def _long_specimen(seed):
     rng = np.random.default_rng(seed)
-    plane, effort = long_plane(rng), pick(rng, [Effort.FAST, Effort.DEFAULT, Effort.MAX])
-    payload = leaf(Model.LINEAR, search.encode(plane, effort).payload)
-    decode = np.errstate(all="ignore")(functools.partial(decode_plane, frame=plane.frame))
+    plane, level = long_plane(rng), pick(rng, [levels.FAST, levels.DEFAULT, levels.MAX])
+    payload = leaf(linear, trials.encode(plane, level).payload)
+    decode = np.errstate(all="ignore")(functools.partial(decode_plane, spec=plane.spec))
     describe = functools.partial(describe_plane, column="")
-    return plane, Specimen(payload, plane.frame.size, decode, describe)
+    return plane, Specimen(payload, plane.spec.size, decode, describe)
 
 
 def long_round_trip(seed):
     plane, specimen = _long_specimen(seed)
-    assert np.array_equal(plane.frame.present(specimen.decode(specimen.payload)), plane.present)
+    assert np.array_equal(plane.spec.present(specimen.decode(specimen.payload)), plane.present)
 
 
 class Specimen(NamedTuple):
@@ -249,7 +254,7 @@ class Specimen(NamedTuple):
 def array_specimen(array, level):
     known = {"dtype": array.dtype, "shape": array.shape}
     readers = (functools.partial(read, **known) for read in (decode_array, describe_array))
-    return Specimen(encode_array(array, level), array.size, *readers)
+    return Specimen(encode_array(array, levels.LEVELS[level]), array.size, *readers)
 
 
 def _table_specimen(rows, level):
@@ -263,7 +268,9 @@ def _table_specimen(rows, level):
         functools.partial(decode_columns, **known),
         functools.partial(describe_columns, columns=known["columns"]),
     )
-    return Specimen(encode_columns(columns, values, level), rows * len(values), *readers)
+    return Specimen(
+        encode_columns(columns, values, levels.LEVELS[level]), rows * len(values), *readers
+    )
 
 
 @functools.cache

@@ -5,19 +5,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from squashcomp.entropy.range_coder import writing_buffer
 from squashcomp.errors import CorruptDataError
-from squashcomp.models.frame import Frame, Plane
-from squashcomp.models.geometry import Geometry
-from squashcomp.models.linear.predictor import PAGE_CELLS, tap_count
-from squashcomp.models.linear.recipe import Fit, Style, write_stretches
-from squashcomp.models.mixing import codec as mixing
-from squashcomp.models.mixing.banks import BY_STRIP
-from squashcomp.models.mixing.settings import ALL_TAPS, PRESETS, Preset
-from squashcomp.models.payload import Payload
-from squashcomp.models.residuals.manner import MOST_WITH_FEW_TRACKS, Manner
-from squashcomp.models.stencil import own_windows
-from squashcomp.pipeline.planes import MAX_DEPTH, TRANSFORMS, Model, branch, decode_plane, leaf
-from squashcomp.rangecoder.compiled import writing_stream
+from squashcomp.models.common.geometry import Geometry
+from squashcomp.models.common.payload import Payload
+from squashcomp.models.mixture import codec as mixture
+from squashcomp.models.mixture.banks import BY_STRIP
+from squashcomp.models.mixture.settings import ALL_TAPS, PRESETS, Preset
+from squashcomp.models.plane import Plane, PlaneSpec
+from squashcomp.models.retired.linear import codec as linear
+from squashcomp.models.retired.linear.params import LinearParams, LinearWeights, write_stretches
+from squashcomp.models.retired.linear.predictor import PAGE_CELLS, tap_count
+from squashcomp.models.retired.linear.residual_params import MOST_WITH_FEW_TRACKS, ResidualParams
+from squashcomp.payload.ids import MODELS, TRANSFORMS, load_model
+from squashcomp.payload.planes import MAX_DEPTH, branch, decode_plane, leaf
+from squashcomp.search.geometry import own_windows
 from squashcomp.transforms.masks import Constant
 from squashcomp.transforms.steps import Step
 from tests.models.fuzz_planes import long_specimens, nonsense, specimens
@@ -28,7 +30,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 def test_specimens_use_every_model_and_transform():
     parts = [part for each in specimens() for part in each.describe(each.payload)]
     used = " ".join(f"{part.transform} {part.model}" for part in parts)
-    names = [kind.NAME for kind in TRANSFORMS] + [model.name.lower() for model in Model]
+    names = [kind.NAME for kind in (*TRANSFORMS.values(), *map(load_model, MODELS))]
     assert [name for name in names if name not in used] == []
 
 
@@ -46,15 +48,15 @@ def test_too_many_sets_of_weights():
     firsts, scores, changes = (
         np.zeros(shape, np.int64) for shape in (geometry.rows, (sets, taps), (sets, taps + 1))
     )
-    fit = Fit(firsts, 0, 0, np.ones(sets, np.int64), scores, changes)
-    payload = Payload(writing_stream(1 << 16, 1 << 16))
-    out = payload.header, payload.stream
+    fit = LinearWeights(firsts, 0, 0, np.ones(sets, np.int64), scores, changes)
+    payload = Payload(writing_buffer(1 << 16, 1 << 16))
+    out = payload.header, payload.buffer
     geometry.write(*out)
-    Style(windows, 0, Manner()).write(*out)
+    LinearParams(windows, 0, ResidualParams()).write(*out)
     write_stretches(*out, firsts[:0])
     fit.write(*out)
     with pytest.raises(CorruptDataError, match="number of predictors"):
-        decode_plane(leaf(Model.LINEAR, payload.getvalue()), Frame(geometry.shape))
+        decode_plane(leaf(linear, payload.getvalue()), PlaneSpec(geometry.shape))
 
 
 @pytest.mark.parametrize(
@@ -67,13 +69,13 @@ def test_too_many_sets_of_weights():
         (MOST_WITH_FEW_TRACKS + 1, [], 7),
     ],
 )
-def test_styles_that_no_encoder_writes(size, windows, tracks):
-    payload = Payload(writing_stream(99, 99))
-    style = Style(np.array(windows, np.int64).reshape(-1, 2), 0, Manner(tracks))
-    for parameters in Geometry((size,)), style:
-        parameters.write(payload.header, payload.stream)
-    with pytest.raises(CorruptDataError, match=r"a window is out of range|an unknown manner"):
-        decode_plane(leaf(Model.LINEAR, payload.getvalue()), Frame((size,)))
+def test_proposals_that_no_encoder_writes(size, windows, tracks):
+    payload = Payload(writing_buffer(99, 99))
+    params = LinearParams(np.array(windows, np.int64).reshape(-1, 2), 0, ResidualParams(tracks))
+    for parameters in Geometry((size,)), params:
+        parameters.write(payload.header, payload.buffer)
+    with pytest.raises(CorruptDataError, match=r"a window is out of range|a fold or track"):
+        decode_plane(leaf(linear, payload.getvalue()), PlaneSpec((size,)))
 
 
 USUAL = PRESETS[Preset.SERIES]
@@ -92,12 +94,12 @@ WIDE_BY_STRIP = USUAL.banks[0]._replace(taps=ALL_TAPS, key=BY_STRIP)
 def test_too_large_a_mixture(changes):
     plane, usual = (
         Plane.of(np.arange(99)),
-        mixing.Recipe(0, 99, 0, False, np.array(own_windows(2)), USUAL),
+        mixture.MixtureParams(0, 99, 0, False, np.array(own_windows(2)), USUAL),
     )
 
-    def restored(recipe):
-        payload = mixing.encode(plane, Geometry((99,)), recipe)
-        return decode_plane(leaf(Model.MIXTURE, payload), plane.frame)
+    def restored(params):
+        payload = mixture.encode(plane, Geometry((99,)), params)
+        return decode_plane(leaf(mixture, payload), plane.spec)
 
     assert np.array_equal(restored(usual), plane.values)
     with pytest.raises(CorruptDataError, match="out of range"):
@@ -108,6 +110,6 @@ def test_too_deep_a_tree():
     payload = one = branch(Constant(1), [])
     for _ in range(MAX_DEPTH + 1):
         payload = branch(Step(1, 0), [one, payload])
-    assert decode_plane(payload, Frame((1,))) == MAX_DEPTH + 2
+    assert decode_plane(payload, PlaneSpec((1,))) == MAX_DEPTH + 2
     with pytest.raises(CorruptDataError, match="nested too deeply"):
-        decode_plane(branch(Step(1, 0), [one, payload]), Frame((1,)))
+        decode_plane(branch(Step(1, 0), [one, payload]), PlaneSpec((1,)))

@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 
 from corpora.kinds import generate
-from squashcomp.models.effort import Effort
-from squashcomp.models.frame import Plane
-from squashcomp.pipeline.arrays import MAX_TILE, decode_array, encode_array
-from squashcomp.pipeline.columns import Column
-from squashcomp.pipeline.planes import MAX_DEPTH, SIDE_DEPTH, decode_plane
-from squashcomp.pipeline.planner import encode_plane
-from squashcomp.transforms.dtypes import to_plane
+from squashcomp.models.plane import Plane
+from squashcomp.payload.arrays import MAX_TILE, decode_array
+from squashcomp.payload.columns import Column
+from squashcomp.payload.dtypes import to_plane
+from squashcomp.payload.planes import MAX_DEPTH, SIDE_DEPTH, decode_plane
+from squashcomp.search import levels
+from squashcomp.search.arrays import encode_array
+from squashcomp.search.planner import encode_plane
 from tests.models.fuzz_planes import (
     LEVELS,
     check_array,
@@ -82,7 +83,7 @@ def test_the_planner_stops_where_a_decoder_would(depth):
     for _ in range(20):
         plane = Plane.of(to_plane(unfriendly(rng, (2500,))))
         with np.errstate(all="ignore"):
-            restored = decode_plane(encode_plane(plane, Effort.DEFAULT, depth), plane.frame, depth)
+            restored = decode_plane(encode_plane(plane, levels.DEFAULT, depth), plane.spec, depth)
         assert restored.tobytes() == plane.values.tobytes()
 
 
@@ -124,5 +125,5 @@ class TestWithSubnormalsFlushed:
     def test_encoding_floats_whose_last_place_is_subnormal(self, level):
         array = np.random.default_rng(0).normal(size=100) * 1e-300
         with subnormals_flushed():
-            payload = encode_array(array, level)
+            payload = encode_array(array, levels.LEVELS[level])
         assert decode_array(payload, array.dtype, array.shape).tobytes() == array.tobytes()

@@ -12,11 +12,11 @@ from corpora.sources import Source
 from squashcomp import InputError
 from squashcomp.codes.request import CODES, FAMILIES, PREQUENTIAL_CODES
 from squashcomp.container.layout import Grid
-from squashcomp.pipeline import cuts
-from squashcomp.pipeline.cuts import MODEL_GROWTH, block_boxes, box_grid
-from squashcomp.pipeline.methods import StoredBlockWarning
+from squashcomp.formats import cuts
+from squashcomp.formats.cuts import MODEL_GROWTH, block_boxes, box_grid
 from squashcomp.pipeline.threads import ordered_map
-from tests.container import specimens as make
+from squashcomp.search.pieces import StoredBlockWarning
+from tests import specimens as make
 
 PADDED = np.dtype([("flag", "u1"), ("value", "<f8"), ("count", ">i2")], align=True)
 DTYPES = [

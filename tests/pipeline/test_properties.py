@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import squashcomp
-from tests.container import specimens as make
+from tests import specimens as make
 
 quick = settings(
     max_examples=100,
@@ -39,7 +39,7 @@ def test_arrays_round_trip_at_every_level(array, level, values):
         make.round_trip(array, level=level)
 
 
-@pytest.mark.filterwarnings("ignore::squashcomp.pipeline.methods.StoredBlockWarning")
+@pytest.mark.filterwarnings("ignore::squashcomp.search.pieces.StoredBlockWarning")
 @quick
 @given(laid_out(integers), st.sampled_from(make.CODES), block_values)
 def test_integers_round_trip_under_every_code(array, model, values):

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 import squashcomp
-from squashcomp.codes import blocks
-from squashcomp.pipeline import arrays, general, methods, tables
-from tests.container import specimens as make
-from tests.environment.processes import run
+from squashcomp.search import arrays, general, pieces
+from squashcomp.search.codes import choice
+from squashcomp.search.table import encoding
+from tests import specimens as make
+from tests.processes import run
 
 COUNTS = np.random.default_rng(0).poisson(20, 500)
 TEXT = "".join(f"{row},{count}\n" for row, count in enumerate(COUNTS)).encode()
@@ -23,9 +24,9 @@ def another(data):
 
 ENCODERS = {
     "array": (arrays, "encode_array", COUNTS, {}),
-    "named code": (blocks, "encode_block", COUNTS, {"model": "plugin"}),
-    "table": (tables, "encode_table", TEXT, {}),
-    "lzma": (general, "_lzma", PROSE, {}),
+    "named code": (choice, "encode_matrix", COUNTS, {"model": "plugin"}),
+    "table": (encoding, "encode_table", TEXT, {}),
+    "lzma": (general, "pack_lzma", PROSE, {}),
 }
 FAULTS = {
     "other values": lambda encode: lambda data, *rest: encode(another(data), *rest),
@@ -116,13 +117,13 @@ def test_data_that_changes_meanwhile(monkeypatch, view, block_values, verify):
 
 
 def test_bytes_are_not_copied(monkeypatch):
-    raw, encode, seen = COUNTS.tobytes(), methods._encode_numbers, []
+    raw, encode, seen = COUNTS.tobytes(), pieces._encode_numbers, []
 
     def watch(block, *rest):
         seen.append(np.shares_memory(block, np.frombuffer(raw, "u1")))
         return encode(block, *rest)
 
-    monkeypatch.setattr(methods, "_encode_numbers", watch)
+    monkeypatch.setattr(pieces, "_encode_numbers", watch)
     squashcomp.compress(raw, dtype=COUNTS.dtype, channels=1)
     squashcomp.compress(np.frombuffer(raw, COUNTS.dtype))
     assert seen == [True, True]

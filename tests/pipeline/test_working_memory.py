@@ -9,7 +9,8 @@ import pytest
 import squashcomp
 from bench.hard_inputs import all_exponents, layered_floats, nested_steps, random_bits
 from squashcomp.container.layout import Grid
-from squashcomp.pipeline.cuts import CODE_GROWTH, block_boxes, box_grid, series_shape
+from squashcomp.formats.cuts import CODE_GROWTH, block_boxes, box_grid
+from squashcomp.payload.samples import series_shape
 
 VALUES = 1 << 18
 MOST_BYTES_PER_VALUE = 120  # 300 MiB for the largest tile

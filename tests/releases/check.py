@@ -15,7 +15,7 @@ import numpy as np
 
 import squashcomp
 from corpora import kinds
-from tests.container import specimens as make
+from tests import specimens as make
 from tests.golden.features import SAMPLES
 from tests.golden.manifest import digest
 from tests.releases.installed import RELEASES, encoder

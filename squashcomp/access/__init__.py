@@ -1,0 +1,1 @@
+"""Reading a compressed array by slices, and writing one as its rows arrive."""

@@ -1,0 +1,1 @@
+"""Frozen: the entropy coders, which turn integer frequencies into bytes."""

@@ -1,0 +1,1 @@
+"""Headerless binary, whose item type and row length are guessed."""

@@ -1,0 +1,1 @@
+"""The mixture: predictors that learn as they go, mixed for each binary decision."""

@@ -1,1 +1,0 @@
-"""Coding what a predictor leaves: how large each error is likely to be, and then the error."""

@@ -1,0 +1,1 @@
+"""The linear model: stored linear predictors, and one token for each residual."""

@@ -1,0 +1,1 @@
+"""Frozen: how the payload of a piece lays out arrays, columns, tables and bytes."""

@@ -1,0 +1,77 @@
+"""numpy's many dtypes ⇄ those of planes: int64, and native floats. Records go field by field."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.compiler.memory import aligned_copy
+from squashcomp.container.limits import MAX_DIMENSIONS
+from squashcomp.models.plane import INTEGER
+
+Named = tuple[str, NDArray[Any]]
+
+
+def is_number(dtype: np.dtype[Any]) -> bool:
+    """Whether each item is one number that a plane can hold."""
+    return dtype.kind in "biufmM" and dtype.itemsize <= 8
+
+
+def _storage(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """A plain number type of the same bytes. Booleans keep any byte that they may hold."""
+    kind = {"b": "u", "m": "i", "M": "i"}.get(dtype.kind, dtype.kind)
+    if kind == "u" and dtype.itemsize == INTEGER.itemsize:
+        kind = "i"
+    return np.dtype(f"{dtype.byteorder}{kind}{dtype.itemsize}")
+
+
+def plane_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return dtype.newbyteorder("=") if dtype.kind == "f" else INTEGER
+
+
+def to_plane(array: NDArray[Any]) -> NDArray[Any]:
+    """Contiguous, aligned and writable, as kernels need it. Nothing writes to it."""
+    values, dtype = np.asarray(array).view(_storage(array.dtype)), plane_dtype(array.dtype)
+    return values if values.dtype == dtype and values.flags.carray else aligned_copy(values, dtype)
+
+
+def from_plane(values: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
+    np.copyto(out.view(_storage(out.dtype)), values, casting="unsafe")
+    return out
+
+
+def _covers_once(dtype: np.dtype[Any]) -> tuple[bool, list[int]]:
+    """Whether no two fields overlap, and the offsets of the bytes that belong to none."""
+    uses = np.zeros(dtype.itemsize, np.int64)
+    assert dtype.names is not None and dtype.fields is not None
+    for name in dtype.names:
+        field, offset = dtype.fields[name][:2]
+        uses[offset : offset + field.itemsize] += 1
+    return bool(uses.max(initial=0) <= 1), np.flatnonzero(uses == 0).tolist()
+
+
+def _item_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
+    return array[..., None].view(np.uint8)
+
+
+def field_views(array: NDArray[Any], name: str = "") -> list[Named]:
+    """Writing to the views writes to the array. None is empty, and each has at least one axis."""
+    dtype = array.dtype
+    if not array.size or not dtype.itemsize:
+        return []
+    if not array.ndim:
+        return field_views(array[None], name)
+    if dtype.kind == "c" and dtype.itemsize <= 16 and array.ndim < MAX_DIMENSIONS:
+        return [(name, array[..., None].view(array.real.dtype))]
+    if dtype.names is None:
+        return [(name, array)]
+    separate, padding = _covers_once(dtype)
+    more_axes = max([1, *(dtype[field].ndim for field in dtype.names)])
+    if not separate or array.ndim + more_axes > MAX_DIMENSIONS:
+        return [(name, array.view(f"V{dtype.itemsize}"))]
+    prefix = f"{name}." if name else ""
+    views = [view for field in dtype.names for view in field_views(array[field], prefix + field)]
+    runs = np.split(padding, np.flatnonzero(np.diff(padding) > 1) + 1) if padding else []
+    return views + [
+        (f"{prefix}(padding)", _item_bytes(array)[..., run[0] : run[-1] + 1]) for run in runs
+    ]

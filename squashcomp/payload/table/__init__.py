@@ -1,0 +1,1 @@
+"""Frozen: a table's stored layout, and printing its cells."""

@@ -1,1 +1,0 @@
-"""Integer frequencies and the range coder."""

@@ -1,0 +1,1 @@
+"""Choosing a named code's parameters, and choosing among the codes."""

@@ -1,0 +1,75 @@
+"""The functions that look for a transform, and which of them are worth their time on a plane."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+from squashcomp.models.plane import Plane
+from squashcomp.search.levels import Level, MixtureUse, Scope
+from squashcomp.search.transforms.dictionary import find_by_frequency, find_sorted
+from squashcomp.search.transforms.masks import find_fill, find_wild
+from squashcomp.search.transforms.precision import (
+    find_fixed_point,
+    find_printed,
+    find_significant,
+    find_widened,
+)
+from squashcomp.search.transforms.repeats import find_copies, find_held, find_recurring
+from squashcomp.search.transforms.runs import find_runs, find_sparse
+from squashcomp.search.transforms.scaled import find_scaled
+from squashcomp.search.transforms.steps import find_difference, find_exact_step, find_usual_step
+from squashcomp.transforms.base import Split
+
+_TINY = 48  # values
+
+
+class Finder(NamedTuple):
+    find: Callable[[Plane], Split | None]
+    kinds: str  # of dtype; "b" stands for integers that are all 0 or 1
+    scope: Scope  # the least that includes it
+    again: bool = False  # it may apply to its own parts
+    on_sides: bool = True  # it may apply to a transform's side parts
+    with_mixture: bool = True  # it is asked even where the full mixture is tried
+    rival: bool = False  # where it applies, a later one must win a trial, however sure it is
+
+
+# In order of precedence.
+FINDERS = (
+    Finder(find_sparse, "bif", Scope.PROBE),
+    Finder(find_wild, "if", Scope.TINY, again=True),
+    Finder(find_fill, "if", Scope.HURRIED, on_sides=False),
+    Finder(find_widened, "f", Scope.TINY, again=True),
+    Finder(find_significant, "f", Scope.FAST, rival=True),
+    Finder(find_scaled, "f", Scope.TINY, again=True),
+    Finder(find_exact_step, "i", Scope.TINY, again=True),
+    Finder(find_printed, "i", Scope.PROBE, on_sides=False),
+    Finder(find_runs, "bif", Scope.PROBE, with_mixture=False),
+    Finder(find_difference, "i", Scope.PROBE, again=True),
+    Finder(find_held, "if", Scope.FAST, on_sides=False),
+    Finder(find_copies, "bif", Scope.FAST),
+    Finder(find_usual_step, "i", Scope.HURRIED, on_sides=False),
+    Finder(find_sorted, "if", Scope.HURRIED),
+    Finder(find_recurring, "i", Scope.FULL, on_sides=False),
+    Finder(find_by_frequency, "i", Scope.FAST),
+    Finder(find_fixed_point, "f", Scope.HURRIED),
+)
+NOT_FOR_SIDES = frozenset(finder for finder in FINDERS if not finder.on_sides)
+
+
+def scope_of(plane: Plane, level: Level) -> Scope:
+    if len(plane.present) <= _TINY:
+        return Scope.TINY
+    return Scope.HURRIED if plane.values.size < level.hurried_below else level.scope
+
+
+def finders_for(plane: Plane, level: Level) -> tuple[Finder, ...]:
+    kind = plane.values.dtype.kind
+    if kind == "i" and plane.bounds == (0, 1):
+        kind = "b"
+    return _finders(kind, scope_of(plane, level), level.mixture == MixtureUse.FULL)
+
+
+@functools.cache
+def _finders(kind: str, scope: Scope, full_mixture: bool) -> tuple[Finder, ...]:
+    suited = (finder for finder in FINDERS if kind in finder.kinds and finder.scope <= scope)
+    return tuple(finder for finder in suited if finder.with_mixture or not full_mixture)

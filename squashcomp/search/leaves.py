@@ -1,0 +1,96 @@
+"""Choosing the model for a plane of integers that no transform simplifies further."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from squashcomp.models import listing, short
+from squashcomp.models.common.alphabet import SignFold
+from squashcomp.models.plane import Ints, Plane, PlaneSpec
+from squashcomp.models.retired.linear import codec as linear
+from squashcomp.payload.planes import leaf
+from squashcomp.search.association import suits_mixture
+from squashcomp.search.levels import Level, MixtureUse
+from squashcomp.search.linear import trials
+from squashcomp.search.sampling import middle, sorted_sample
+
+_LISTED = 256  # up to so many values may be cheapest as a plain list
+_ONLY_LISTED = 8
+_LEAST_FOR_MIXTURE = 32
+# The mixture is ten times slower, so below `max` it must save bits that are worth that time.
+_LEAST_MIXTURE_BITS, _LEAST_MIXTURE_SHARE = 0.3, 0.06
+_CLUSTERED_BITS = 9  # of the widest interquartile range that tokens reach without a shift
+_FIRST_VALUES = 10  # whose changes give the first scale
+
+
+def _unsearched(plane: Plane, level: Level) -> list[bytes]:
+    spec, payloads = plane.spec, []
+    if spec.count <= _LISTED:
+        payloads.append(leaf(listing, encode_list(plane)))
+    most = min(level.short_model_below, short.MAX_SIZE)
+    if spec.count > _ONLY_LISTED and spec.size < most:
+        payloads.append(leaf(short, encode_short(plane)))
+    return payloads
+
+
+def _deserves_search(spec: PlaneSpec, level: Level) -> bool:
+    """For a plane that is short enough to do without one."""
+    has_contexts = level.mixture == MixtureUse.LIGHT and bool(spec.contexts)
+    return spec.count >= _LEAST_FOR_MIXTURE and (level.mixture == MixtureUse.FULL or has_contexts)
+
+
+def _mixture_target(plane: Plane, level: Level, linear_bytes: int) -> float | None:
+    """The size that the mixture must get under, or None if it is not worth trying."""
+    if level.mixture == MixtureUse.FULL:
+        return linear_bytes
+    if level.mixture == MixtureUse.NEVER:
+        return None
+    saving = max(_LEAST_MIXTURE_BITS * plane.spec.count / 8, _LEAST_MIXTURE_SHARE * linear_bytes)
+    target = linear_bytes - saving
+    return target if suits_mixture(plane, target) else None
+
+
+def encode_leaf(plane: Plane, level: Level) -> bytes:
+    payloads = _unsearched(plane, level)
+    if payloads and not _deserves_search(plane.spec, level):
+        return min(payloads, key=len)
+    trial = trials.encode(plane, level)
+    shortest = min([leaf(linear, trial.payload), *payloads], key=len)
+    target = _mixture_target(plane, level, len(shortest))
+    if target is None:
+        return shortest
+    from squashcomp.search.mixture import encode_mixture  # most jobs need not load it
+
+    mixed = encode_mixture(plane, trial.fitter.geometry, trial.params, level, len(shortest))
+    return mixed if mixed is not None and len(mixed) < target else shortest
+
+
+def _rough_bits(values: Ints) -> float:
+    return float(np.log2(1 + np.abs(values.astype(np.float64))).sum())
+
+
+def encode_list(plane: Plane) -> bytes:
+    values = plane.present
+    origin = int(middle(values))
+    changes = np.concatenate([[0], values[1:] - values[:-1]])
+    if _rough_bits(changes) < _rough_bits(values - origin):
+        return listing.encode(changes[1:], int(values[0]), differenced=True)
+    return listing.encode(values - origin, origin, differenced=False)
+
+
+def encode_short(plane: Plane) -> bytes:
+    """For more than eight present values, and at most MAX_SIZE in all."""
+    values = plane.present
+    start = values[:_FIRST_VALUES].tolist()
+    change = sorted(abs(after - before) for before, after in pairwise(start))[len(start) // 2 - 1]
+    size_bits = min(change.bit_length(), short.MAX_SIZE_BITS)
+    predicted = short.encode(plane, start[0], size_bits, SignFold.MIRRORED)
+    # Values that cluster, whatever came before, do better from their centre with no prediction.
+    ranked = sorted_sample(plane)
+    _, lower, centre, upper = ranked[:: len(ranked) // 4][:4].tolist()
+    if math.log2(upper - lower + 1) > min(8 * len(predicted) / len(values), _CLUSTERED_BITS):
+        return predicted
+    lowest = int(plane.bounds[0])
+    side, origin = (SignFold.UNSIGNED, lowest) if lower == lowest else (SignFold.SIGNED, centre)
+    return min(predicted, short.encode(plane, origin, 1, side), key=len)
