@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 from squashcomp.compiler.cache import KernelCache
 
@@ -34,3 +35,8 @@ def inline(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile a helper that is too large or too rare to inline. Python cannot call it."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def shared(function: Function) -> Function:
+    """As `inline`, for a helper that Python calls too, uncompiled."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))

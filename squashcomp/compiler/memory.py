@@ -85,3 +85,8 @@ def aligned_copy(array: NDArray[Any], dtype: DTypeLike | None = None) -> NDArray
     copy = aligned_empty(array.shape, array.dtype if dtype is None else dtype)
     copy[...] = array
     return copy
+
+
+def scratch(size: int) -> Bytes:
+    """At least so many bytes, aligned only as numpy aligns them."""
+    return _memory(size, zeroed=False)

@@ -33,6 +33,7 @@ class Method(IntEnum):
     TABLE = 3
     MODEL = 4
     CODE = 5  # one of the five named codes
+    ZSTD = 6
 
 
 NUMERIC = (Method.MODEL, Method.CODE)

@@ -6,11 +6,12 @@ searching, with no trust in any length before it, and a nested stream is never t
 """
 
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 from typing import NamedTuple
+
+from zlib_ng import zlib_ng  # zlib's own CRC-32, several times as fast
 
 from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
 from squashcomp.container.limits import MAX_FRAME_BYTES
@@ -69,7 +70,7 @@ def reading_version(version: int) -> Iterator[None]:
 def checksum(*buffers: Buffer) -> bytes:
     crc = 0
     for buffer in buffers:
-        crc = zlib.crc32(buffer, crc)
+        crc = zlib_ng.crc32(buffer, crc)
     return crc.to_bytes(CHECKSUM_BYTES, "little")
 
 

@@ -9,7 +9,7 @@ from squashcomp.models.common.gamma_code import MAX_WORDS_EACH, code_list
 from squashcomp.models.plane import Ints, PlaneSpec
 
 # Frozen: stored files depend on these constants.
-NAME, USES_LINKS = "list", False
+NAME, USES_LINKS, WRAPS = "list", False, False
 MAX_VALUES = 1 << 10
 _ORIGIN_BITS = 65  # any int64, and a flag
 

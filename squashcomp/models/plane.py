@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from squashcomp.compiler.memory import aligned_copy
+
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -21,7 +23,9 @@ RAW = np.dtype(np.uint8)  # the dtype of a plane of bytes that no model should l
 @dataclass(frozen=True)
 class PlaneSpec:
     shape: tuple[int, ...]
-    dtype: np.dtype[Any] = INTEGER  # or a native float, which transforms turn into integers
+    # Or a native float, which transforms turn into integers. A decoder may ask for a narrower
+    # signed integer, and then gets the values' low bits.
+    dtype: np.dtype[Any] = INTEGER
     # Places that hold no value. They cost nothing, and what they decode to is unspecified.
     absent: Mask | None = None
     # For one column of a table: other columns that predict it as numbers, the most useful first,
@@ -35,7 +39,7 @@ class PlaneSpec:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    @property
+    @cached_property
     def count(self) -> int:
         """Of the values that are present."""
         return self.size - (0 if self.absent is None else int(np.count_nonzero(self.absent)))
@@ -64,10 +68,13 @@ class PlaneSpec:
 
 
 class Plane:
-    """What an encoder has. The values are contiguous and writable, as the spec describes."""
+    """What an encoder has. The values are contiguous and writable, as the spec describes.
 
-    def __init__(self, values: NDArray[Any], spec: PlaneSpec) -> None:
-        self.values, self.spec, self.present = values, spec, spec.present(values)
+    Integers may be `stored` in a narrower type. They are widened only if `values` is asked for.
+    """
+
+    def __init__(self, stored: NDArray[Any], spec: PlaneSpec) -> None:
+        self.stored, self.spec = stored, spec
         self.sorted_sample: NDArray[Any] | None = None  # kept here by the search
 
     @classmethod
@@ -75,9 +82,28 @@ class Plane:
         return cls(values, PlaneSpec(values.shape, values.dtype))
 
     @cached_property
+    def values(self) -> NDArray[Any]:
+        wanted = self.spec.dtype
+        return self.stored if self.stored.dtype == wanted else aligned_copy(self.stored, wanted)
+
+    @cached_property
+    def stored_present(self) -> NDArray[Any]:
+        return self.spec.present(self.stored)
+
+    @cached_property
+    def present(self) -> NDArray[Any]:
+        if self.spec.absent is None:
+            return self.values.reshape(-1)
+        return self.widened(self.stored_present)
+
+    def widened(self, some: Any) -> Any:
+        """Some of the stored values, in the spec's type."""
+        return some.astype(self.spec.dtype, copy=False)
+
+    @cached_property
     def bounds(self) -> tuple[Any, Any]:
         """The least and the greatest value, or NaNs if any value is one."""
-        return self.present.min(), self.present.max()
+        return self.widened(self.stored_present.min()), self.widened(self.stored_present.max())
 
 
 def held_over(values: NDArray[Any], absent: Mask | None) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from squashcomp.errors import require
 from squashcomp.models.plane import RAW, PlaneSpec
 
 # Frozen: stored files depend on these constants.
-NAME, USES_LINKS = "raw", False
+NAME, USES_LINKS, WRAPS = "raw", False, False
 
 
 def decode(fields: FieldReader, spec: PlaneSpec) -> NDArray[np.uint8]:

@@ -54,7 +54,7 @@ from squashcomp.models.common.alphabet import (
 from squashcomp.models.plane import Floats, Ints, Mask, Plane, PlaneSpec
 
 # Frozen: stored files depend on these constants.
-NAME, USES_LINKS = "short", True
+NAME, USES_LINKS, WRAPS = "short", True, False
 MAX_SIZE = 1 << 14
 
 _TAPS, _LANES = 12, 4  # the last tap is the distance from the running mean

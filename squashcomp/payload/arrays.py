@@ -15,7 +15,7 @@ from squashcomp.container.parts import Part
 from squashcomp.errors import require
 from squashcomp.models.plane import PlaneSpec
 from squashcomp.payload.columns import Column, decode_columns, describe_columns
-from squashcomp.payload.dtypes import field_views, from_plane, is_number, plane_dtype
+from squashcomp.payload.dtypes import field_views, from_plane, is_number, narrow_dtype
 from squashcomp.payload.items import decode_items, describe_items
 from squashcomp.payload.planes import decode_plane, describe_plane, with_overhead
 
@@ -99,8 +99,10 @@ def decode_array(payload: Buffer, dtype: np.dtype[Any], shape: tuple[int, ...]) 
             for view, values in zip(views, decoded, strict=True):
                 view[...] = values
         elif is_number(views[0].dtype):
-            spec = PlaneSpec(views[0].shape, plane_dtype(views[0].dtype))
-            from_plane(decode_plane(stored, spec), views[0])
+            values = decode_plane(stored, PlaneSpec(views[0].shape, narrow_dtype(views[0].dtype)))
+            if values.nbytes == array.nbytes and views[0].flags.c_contiguous and views[0].dtype.isnative:
+                return np.ndarray(shape, dtype, values)  # the plane is the array already
+            from_plane(values, views[0])
         else:
             decode_items(stored, views[0])
     return array

@@ -1,15 +1,21 @@
 """numpy's many dtypes ⇄ those of planes: int64, and native floats. Records go field by field."""
 
+import functools
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.compiler.memory import aligned_copy
+from squashcomp.compiler.memory import aligned_empty
+from squashcomp.compiler.transposing import copy_transposed
 from squashcomp.container.limits import MAX_DIMENSIONS
-from squashcomp.models.plane import INTEGER
+from squashcomp.models.plane import INTEGER, Plane, PlaneSpec
 
 Named = tuple[str, NDArray[Any]]
+
+# Free: every stored file still decodes if these change.
+_LEAST_TILED = 1 << 14  # values; numpy transposes fewer about as quickly
 
 
 def is_number(dtype: np.dtype[Any]) -> bool:
@@ -17,6 +23,7 @@ def is_number(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "biufmM" and dtype.itemsize <= 8
 
 
+@functools.cache
 def _storage(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """A plain number type of the same bytes. Booleans keep any byte that they may hold."""
     kind = {"b": "u", "m": "i", "M": "i"}.get(dtype.kind, dtype.kind)
@@ -29,14 +36,46 @@ def plane_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return dtype.newbyteorder("=") if dtype.kind == "f" else INTEGER
 
 
-def to_plane(array: NDArray[Any]) -> NDArray[Any]:
-    """Contiguous, aligned and writable, as kernels need it. Nothing writes to it."""
-    values, dtype = np.asarray(array).view(_storage(array.dtype)), plane_dtype(array.dtype)
-    return values if values.dtype == dtype and values.flags.carray else aligned_copy(values, dtype)
+@functools.cache
+def narrow_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """What a decoder asks for, if nothing else will look at the values."""
+    return np.dtype(f"{'f' if dtype.kind == 'f' else 'i'}{dtype.itemsize}")
+
+
+def _moved_axes(array: NDArray[Any]) -> int:
+    """How many axes were moved to the front of a contiguous array to make this one, or 0."""
+    if array.size < _LEAST_TILED or not array.dtype.isnative:
+        return 0
+    for moved in range(1, array.ndim):
+        if array.transpose(*range(moved, array.ndim), *range(moved)).flags.c_contiguous:
+            return moved
+    return 0
+
+
+def _as_matrices(plane: NDArray[Any], view: NDArray[Any], moved: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Two contiguous arrays, each the transpose of the other."""
+    rows = math.prod(view.shape[:moved])
+    return plane.reshape(rows, -1), view.reshape(rows, -1).T
+
+
+def to_plane(array: NDArray[Any]) -> Plane:
+    """Its values are contiguous, aligned and writable, as kernels need them. Nothing writes there."""
+    values = np.asarray(array).view(_storage(array.dtype))
+    if not (values.flags.carray and values.dtype.isnative):
+        view, values = values, aligned_empty(array.shape, values.dtype.newbyteorder("="))
+        if view.flags.aligned and (moved := _moved_axes(view)):
+            copy_transposed(*reversed(_as_matrices(values, view, moved)))
+        else:
+            values[...] = view
+    return Plane(values, PlaneSpec(values.shape, plane_dtype(array.dtype)))
 
 
 def from_plane(values: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
-    np.copyto(out.view(_storage(out.dtype)), values, casting="unsafe")
+    view = out.view(_storage(out.dtype))
+    if values.itemsize == out.itemsize and view.flags.aligned and (moved := _moved_axes(view)):
+        copy_transposed(*_as_matrices(values, view, moved))
+    else:
+        np.copyto(view, values, casting="unsafe")
     return out
 
 

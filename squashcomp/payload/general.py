@@ -1,4 +1,4 @@
-"""Bytes that are not numbers: stored, or under deflate or lzma."""
+"""Bytes that are not numbers: stored, or under deflate, lzma or zstd."""
 
 import lzma
 import zlib
@@ -11,7 +11,7 @@ from squashcomp.errors import CorruptDataError, require
 # Frozen: stored files depend on these constants.
 MIN_DICTIONARY_BYTES, MAX_DICTIONARY_BYTES = 1 << 12, 1 << 23  # of lzma; the most is as in `xz -6`
 RAW_DEFLATE = -15
-GENERAL_METHODS = (Method.STORED, Method.DEFLATE, Method.LZMA)  # by their ids within a payload
+GENERAL_METHODS = (Method.STORED, Method.DEFLATE, Method.LZMA, Method.ZSTD)  # by their ids
 # Deflate starts from this text, so a .npy or WAV header costs little more than its numbers.
 HEADER_DICTIONARY = (
     b"WAVEfmt (\0\0\0\xfe\xff\1\0\0\0\0\0\x10\0\x80\0\0\xaa\0\x38\x9b\x71fact\4\0\0\0LIST"
@@ -22,11 +22,24 @@ HEADER_DICTIONARY = (
 )
 
 
+def _unpack_zstd(payload: Buffer, size: int) -> bytes:
+    import zstandard  # most jobs need not load it
+
+    try:
+        # The library allocates what the frame states.
+        require(zstandard.frame_content_size(payload) == size > 0, "compressed bytes have the wrong length")
+        return zstandard.ZstdDecompressor().decompress(payload, allow_extra_data=False)
+    except zstandard.ZstdError as error:
+        raise CorruptDataError(f"corrupt data: zstd: {error}") from None
+
+
 def unpack(method: Method, payload: Buffer, size: int, dictionary: bytes) -> Buffer:
     """Exactly `size` bytes. Deflate starts from the dictionary."""
     if method == Method.STORED:
         require(len(payload) == size, "stored bytes have the wrong length")
         return payload
+    if method == Method.ZSTD:
+        return _unpack_zstd(payload, size)
     decoder: Any
     if method == Method.DEFLATE:
         decoder = zlib.decompressobj(RAW_DEFLATE, zdict=dictionary)

@@ -27,6 +27,7 @@ MODELS = {  # modules, each loaded when a stream first names it
     2: "squashcomp.models.short",
     3: "squashcomp.models.retired.linear.codec",
     4: "squashcomp.models.mixture.codec",
+    5: "squashcomp.models.lane.codec",
 }
 TRANSFORMS: dict[int, type[Transform]] = {
     8: Constant,
@@ -52,6 +53,7 @@ class Model(Protocol):
     __name__: str
     NAME: str  # for `info`
     USES_LINKS: bool  # whether it looks at the references or the contexts of a spec
+    WRAPS: bool  # whether it decodes straight into narrow integers
 
     def decode(self, fields: FieldReader, spec: PlaneSpec) -> NDArray[Any]:
         """The values, contiguous. The spec has at least one integer. The fields are untrusted."""

@@ -4,6 +4,7 @@ A node is an id, its parameters, and its parts: each but the last with its lengt
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -65,9 +66,11 @@ def decode_plane(payload: Buffer, spec: PlaneSpec, depth: int = 0) -> NDArray[An
     node, parts = _read_node(fields, depth)
     if node is raw:  # a view of the stream's own bytes, which takes no work
         return raw.decode(fields, spec)
+    if spec.dtype.kind == "i" and spec.dtype != INTEGER and not node.WRAPS:
+        return decode_plane(payload, replace(spec, dtype=INTEGER), depth).astype(spec.dtype)
     spend_on_plane(spec.size)
     if not isinstance(node, Transform):
-        require(spec.dtype == INTEGER and spec.size > 0, "a model cannot code this plane")
+        require(spec.dtype.kind == "i" and spec.size > 0, "a model cannot code this plane")
         return node.decode(fields, spec)
     require(spec.dtype.kind in node.KINDS, "a transform does not fit its plane")
     require(spec.size > 0 or isinstance(node, Constant), "an empty plane is transformed")

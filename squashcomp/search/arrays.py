@@ -29,7 +29,7 @@ def _encode_group(columns: list[Column], views: list[Array], level: Level) -> by
         return encode_items(view, level)
     if view.size < SHORT:
         level = level.for_short_arrays or level
-    plane = Plane.of(to_plane(view))
+    plane = to_plane(view)
     if has_mixed_columns(plane):
         return AS_COLUMNS + encode_linked(*matrix_columns("", view), level)
     return encode_plane(plane, level)
@@ -52,7 +52,7 @@ def encode_items(array: NDArray[Any], level: Level) -> bytes:
     listed = np.ascontiguousarray(opaque(array)).reshape(-1)
     distinct, numbers = np.unique(listed, return_inverse=True)
     numbered = 2 * len(distinct) <= len(listed)
-    piece = encode_bytes((distinct if numbered else listed).tobytes())
+    piece = encode_bytes((distinct if numbered else listed).tobytes(), level.lzma_preset)
     out = FieldWriter()
     out.uint(len(distinct) if numbered else 0)
     out.uint(GENERAL_METHODS.index(piece.method))
@@ -66,7 +66,7 @@ def encode_items(array: NDArray[Any], level: Level) -> bytes:
 def encode_linked(columns: Sequence[Column], values: Sequence[NDArray[Any]], level: Level) -> bytes:
     rows = len(values[0]) if len(values) else 0
     known = KnownColumns(columns, rows)
-    known.values = [to_plane(array) for array in values]
+    known.values = [to_plane(array).values for array in values]
     varying = [rows > 1 and bool((array != array[0]).any()) for array in known.values]
     numbers = [known.numbers(index) if varies else None for index, varies in enumerate(varying)]
     out = FieldWriter()

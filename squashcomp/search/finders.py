@@ -57,13 +57,13 @@ NOT_FOR_SIDES = frozenset(finder for finder in FINDERS if not finder.on_sides)
 
 
 def scope_of(plane: Plane, level: Level) -> Scope:
-    if len(plane.present) <= _TINY:
+    if plane.spec.count <= _TINY:
         return Scope.TINY
-    return Scope.HURRIED if plane.values.size < level.hurried_below else level.scope
+    return Scope.HURRIED if plane.spec.size < level.hurried_below else level.scope
 
 
 def finders_for(plane: Plane, level: Level) -> tuple[Finder, ...]:
-    kind = plane.values.dtype.kind
+    kind = plane.spec.dtype.kind
     if kind == "i" and plane.bounds == (0, 1):
         kind = "b"
     return _finders(kind, scope_of(plane, level), level.mixture == MixtureUse.FULL)

@@ -11,6 +11,7 @@ from squashcomp.container.fields import Buffer
 from squashcomp.payload.general import HEADER_DICTIONARY, RAW_DEFLATE, lzma_filters
 
 PRESET, QUICK_PRESET = 6, 1
+ZSTD_LEVEL = 6
 DEFLATE_UP_TO_BYTES = 1 << 12
 LZMA_FROM_BYTES = 129  # past the usual .npy header; lzma takes longer to start than to run here
 
@@ -22,12 +23,14 @@ NOISE_SHARE = 0.999
 WORD_BYTES = 8
 
 
-def encode_bytes(data: Buffer, preset: int = PRESET) -> Piece:
-    """The shortest of the general methods."""
+def encode_bytes(data: Buffer, preset: int | None = PRESET) -> Piece:
+    """The shortest of the general methods. Without a preset, zstd takes the place of lzma."""
     pieces = [Piece(Method.STORED, len(data), data)]
     if 0 < len(data) <= DEFLATE_UP_TO_BYTES:
         pieces.append(Piece(Method.DEFLATE, len(data), pack_deflate(data, HEADER_DICTIONARY)))
-    if len(data) >= LZMA_FROM_BYTES and not _is_noise(data):
+    if len(data) >= LZMA_FROM_BYTES and preset is None:
+        pieces.append(Piece(Method.ZSTD, len(data), pack_zstd(data)))
+    elif len(data) >= LZMA_FROM_BYTES and preset is not None and not _is_noise(data):
         pieces.append(Piece(Method.LZMA, len(data), pack_lzma(data, preset)))
     return min(pieces, key=lambda piece: len(piece.payload))
 
@@ -59,6 +62,12 @@ def pack_deflate(data: Buffer, dictionary: bytes) -> bytes:
 def pack_lzma(data: Buffer, preset: int, **options: int) -> bytes:
     filters = lzma_filters(len(data), preset=preset, **options)
     return lzma.compress(data, lzma.FORMAT_RAW, filters=filters)
+
+
+def pack_zstd(data: Buffer) -> bytes:
+    import zstandard  # most jobs need not load it
+
+    return zstandard.compress(data, ZSTD_LEVEL)
 
 
 def _is_noise(data: Buffer) -> bool:

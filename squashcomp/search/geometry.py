@@ -47,8 +47,10 @@ def _are_shuffled_channels(rows: Ints) -> bool:
     return bool(helped and np.median(reference_rows[1:, 0]) > _NEAR_LAG)
 
 
-def choose_geometry(rows: Ints, plain: Geometry, thorough: bool, cycles: bool) -> Geometry:
-    """Refine a plain geometry from the rows that it arranged."""
+def choose_geometry(plane: Plane, thorough: bool, cycles: bool) -> Geometry:
+    """Refine the plain geometry from the values."""
+    plain = plain_geometry(plane.spec)
+    rows = plain.arrange(plane.stored)
     if len(rows) == 1:
         return replace(plain, period=find_period(rows[0], MIN_PERIOD, MAX_PERIOD) if cycles else 0)
     if not plain.picture:
@@ -83,7 +85,7 @@ def crop(plane: Plane, geometry: Geometry, size: int) -> tuple[Plane, Geometry]:
         return plane, geometry
     shape = geometry.shape if geometry.picture else (geometry.rows, geometry.width)
     mesh = _crop_indices(shape, geometry.picture, size)
-    part = np.ascontiguousarray(plane.values.reshape(shape)[mesh])
+    part = np.ascontiguousarray(plane.stored.reshape(shape)[mesh], spec.dtype)
     absent = None if spec.absent is None else spec.absent.reshape(shape)[mesh]
     if geometry.rows == 1:
         part, absent = part[0], None if absent is None else absent[0]

@@ -8,15 +8,18 @@ import numpy as np
 from squashcomp.models import listing, short
 from squashcomp.models.common.alphabet import SignFold
 from squashcomp.models.plane import Ints, Plane, PlaneSpec
-from squashcomp.models.retired.linear import codec as linear
+from squashcomp.models.lane import codec as lane
 from squashcomp.payload.planes import leaf
 from squashcomp.search.association import suits_mixture
 from squashcomp.search.levels import Level, MixtureUse
-from squashcomp.search.linear import trials
+from squashcomp.search.geometry import choose_geometry
+from squashcomp.search.lane.plan import plan, taps_in_rows
+from squashcomp.search.lane.trial import finish
 from squashcomp.search.sampling import middle, sorted_sample
 
 _LISTED = 256  # up to so many values may be cheapest as a plain list
 _ONLY_LISTED = 8
+_LEAST_TUNED = 3 << 14  # values; on fewer, tuning would take longer than all the rest
 _LEAST_FOR_MIXTURE = 32
 # The mixture is ten times slower, so below `max` it must save bits that are worth that time.
 _LEAST_MIXTURE_BITS, _LEAST_MIXTURE_SHARE = 0.3, 0.06
@@ -40,14 +43,14 @@ def _deserves_search(spec: PlaneSpec, level: Level) -> bool:
     return spec.count >= _LEAST_FOR_MIXTURE and (level.mixture == MixtureUse.FULL or has_contexts)
 
 
-def _mixture_target(plane: Plane, level: Level, linear_bytes: int) -> float | None:
+def _mixture_target(plane: Plane, level: Level, lane_bytes: int) -> float | None:
     """The size that the mixture must get under, or None if it is not worth trying."""
     if level.mixture == MixtureUse.FULL:
-        return linear_bytes
+        return lane_bytes
     if level.mixture == MixtureUse.NEVER:
         return None
-    saving = max(_LEAST_MIXTURE_BITS * plane.spec.count / 8, _LEAST_MIXTURE_SHARE * linear_bytes)
-    target = linear_bytes - saving
+    saving = max(_LEAST_MIXTURE_BITS * plane.spec.count / 8, _LEAST_MIXTURE_SHARE * lane_bytes)
+    target = lane_bytes - saving
     return target if suits_mixture(plane, target) else None
 
 
@@ -55,14 +58,18 @@ def encode_leaf(plane: Plane, level: Level) -> bytes:
     payloads = _unsearched(plane, level)
     if payloads and not _deserves_search(plane.spec, level):
         return min(payloads, key=len)
-    trial = trials.encode(plane, level)
-    shortest = min([leaf(linear, trial.payload), *payloads], key=len)
+    budget = level.small_lane if plane.spec.size < _LEAST_TUNED else level.lane
+    geometry = choose_geometry(plane, thorough=budget.trials, cycles=budget.careful)
+    coding = plan(plane, geometry, budget)
+    shortest = min([leaf(lane, finish(coding)), *payloads], key=len)
     target = _mixture_target(plane, level, len(shortest))
     if target is None:
         return shortest
-    from squashcomp.search.mixture import encode_mixture  # most jobs need not load it
+    from squashcomp.search.mixture import LaneFindings, encode_mixture  # most jobs need neither
 
-    mixed = encode_mixture(plane, trial.fitter.geometry, trial.params, level, len(shortest))
+    found = LaneFindings(geometry, taps_in_rows(coding, geometry), coding.params.centre, len(shortest))
+    del coding  # and with it the lane engine's arrays
+    mixed = encode_mixture(plane, found, level)
     return mixed if mixed is not None and len(mixed) < target else shortest
 
 

@@ -25,17 +25,22 @@ class MixtureUse(IntEnum):
     FULL = 2  # tried on every plane
 
 
-class LinearBudget(NamedTuple):
-    thinning: int  # one span in so many is fitted to
-    picture_thinning: int  # the same for a small picture, which has few sets of weights
-    cell_spans: int
-    least_window_bits: float  # that a window must save on each value
-    candidates: int  # windows that are scored
-    scoring: int  # on one value in so many,
-    least_scored: int  # and at least so many
-    least_crop: int
+class LaneBudget(NamedTuple):
+    """How hard the lane engine's encoder searches, and what it gives up for a quicker decoder."""
+
+    time_share: float  # of a plane's bits, that are worth a nanosecond of decoding for each value
+    candidates: int  # quads of taps that are scored, besides one for each reference row
+    scored: int  # samples that they are scored on, at most
+    least_quad_bits: float  # that a quad must save on each value
+    thinning: int  # one value in so many is fitted to
+    bin_values: int  # in the shortest stretch that may get its own weights
+    page_samples: int  # that are fitted to in a picture, or for classes of activity
+    scale_samples: int  # with none, the scale has few terms, and its weights are not fitted
+    context_shift: int = 0  # of the finest contexts that are tried
+    coarseness: int = 0  # of the probabilities of predicted values
+    classes: bool = True  # of activity, in pictures
     careful: bool = True  # it seeks a period, and tries both with and without prediction
-    tuned: bool = True  # by trials of the cells, the scale model and the fold
+    trials: bool = True  # of other folds, scales and pages
 
 
 @dataclass(frozen=True)
@@ -44,42 +49,76 @@ class Level:
     hurried_below: int  # smaller planes get the hurried scope, and no trials of transforms
     mixture: MixtureUse
     short_model_below: int  # values in a plane
-    linear: LinearBudget
-    small_linear: LinearBudget  # for planes on which tuning would take longer than all the rest
+    lane: LaneBudget
+    small_lane: LaneBudget  # for planes on which tuning would take longer than all the rest
     references: int  # earlier columns that may predict a column
     column_pairs: int  # symbols priced in the first round, over all pairs of columns
     contexts_from_rows: float  # in fewer, contexts cannot save enough to call for the mixture
-    lzma_preset: int  # for bytes that are not numbers
-    text_preset: int  # of lzma, for what a table leaves over
+    lzma_preset: int | None  # for bytes that are not numbers; None stands for zstd
+    text_preset: int | None  # the same, for what a table leaves over
     named_codes_up_to: int = 0  # values in a block of integers
     tries_transforms: bool = True  # those that are not sure to pay
     for_short_arrays: "Level | None" = None  # a call on one should take about a millisecond
     also: "tuple[Level, ...]" = ()  # these encode too, and the shortest payload is kept
 
 
-_QUICK_LINEAR = LinearBudget(16, 11, 256, 0.012, 16, 256, 768, 2048, careful=False, tuned=False)
-_FULL_LINEAR = LinearBudget(1, 1, 32, 0.003, 32, 32, 4096, 8192)
+_QUICK_LANE = LaneBudget(
+    time_share=0.01,
+    candidates=6,
+    scored=1024,
+    least_quad_bits=0.025,
+    thinning=32,
+    bin_values=1 << 15,
+    page_samples=4096,
+    scale_samples=0,
+    context_shift=1,
+    coarseness=1,
+    classes=False,
+    careful=False,
+    trials=False,
+)
+_USUAL_LANE = LaneBudget(
+    time_share=0.003,
+    candidates=16,
+    scored=4096,
+    least_quad_bits=0.008,
+    thinning=12,
+    bin_values=2048,
+    page_samples=1 << 15,
+    scale_samples=8192,
+    coarseness=1,
+)
+_FULL_LANE = LaneBudget(
+    time_share=0.0002,
+    candidates=32,
+    scored=1 << 14,
+    least_quad_bits=0.004,
+    thinning=2,
+    bin_values=1500,
+    page_samples=1 << 17,
+    scale_samples=1 << 15,
+)
 
 FAST = Level(
     scope=Scope.FAST,
     hurried_below=SHORT,
     mixture=MixtureUse.NEVER,
-    short_model_below=SHORT,
-    linear=_QUICK_LINEAR,
-    small_linear=_QUICK_LINEAR,
+    short_model_below=768,
+    lane=_QUICK_LANE,
+    small_lane=_QUICK_LANE,
     references=4,
     column_pairs=1 << 21,
     contexts_from_rows=math.inf,
-    lzma_preset=1,
-    text_preset=1,
+    lzma_preset=None,
+    text_preset=None,
 )
 DEFAULT = Level(
     scope=Scope.FULL,
     hurried_below=0,
     mixture=MixtureUse.LIGHT,
     short_model_below=SHORT,
-    linear=LinearBudget(4, 2, 32, 0.005, 32, 128, 4096, 8192),
-    small_linear=LinearBudget(4, 3, 64, 0.008, 10, 32, 768, 2048, tuned=False),
+    lane=_USUAL_LANE,
+    small_lane=_USUAL_LANE._replace(candidates=8, scale_samples=4096, trials=False),
     references=4,
     column_pairs=1 << 21,
     contexts_from_rows=1000,
@@ -92,8 +131,8 @@ MAX = Level(
     hurried_below=0,
     mixture=MixtureUse.FULL,
     short_model_below=1 << 14,
-    linear=_FULL_LINEAR,
-    small_linear=_FULL_LINEAR,
+    lane=_FULL_LANE,
+    small_lane=_FULL_LANE,
     references=6,
     column_pairs=1 << 23,
     contexts_from_rows=0,

@@ -40,12 +40,12 @@ def _may_differ(sample: NDArray[Any]) -> bool:
 
 def has_mixed_columns(plane: Plane) -> bool:
     """Whether a matrix, with its columns as rows, is shorter if each has transforms of its own."""
-    if plane.values.ndim != 2:
+    if plane.stored.ndim != 2:
         return False
     count, length = plane.spec.shape
     if count > _MAX_COLUMNS or length < max(_MIN_ROWS, _MIN_ROWS_PER_COLUMN * count):
         return False
-    sample = plane.values.take(strips(length, _SAMPLE_ROWS, _STRIP_ROWS), axis=1)
+    sample = plane.widened(plane.stored.take(strips(length, _SAMPLE_ROWS, _STRIP_ROWS), axis=1))
     if not _may_differ(sample):
         return False
     sample = sample[:: -(-len(sample) // _PRICED_COLUMNS)].copy()

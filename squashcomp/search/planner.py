@@ -59,7 +59,7 @@ def _restores(split: Split, plane: Plane) -> bool:
     parts = iter(split.parts)
 
     def next_plane(spec: PlaneSpec) -> NDArray[Any]:
-        return next(parts).values.copy()
+        return next(parts).stored.astype(spec.dtype)
 
     restored = plane.spec.present(split.transform.join(plane.spec, next_plane))
     return not np.count_nonzero(bits_of(restored) != bits_of(plane.present))

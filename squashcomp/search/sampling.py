@@ -30,10 +30,11 @@ def strips(length: int, wanted: int, shortest: int, most: int = _STRIPS) -> NDAr
 
 def sample_of(plane: Plane, size: int) -> NDArray[Any]:
     """About so many of the present values."""
-    values, count = plane.present, len(plane.present)
-    if count <= size:
-        return values
-    return values.take(strips(count - count % _SAMPLE_STRIPS, size, 1, _SAMPLE_STRIPS))
+    values, count = plane.stored_present, plane.spec.count
+    if count > size:
+        values = values.take(strips(count - count % _SAMPLE_STRIPS, size, 1, _SAMPLE_STRIPS))
+    sample: NDArray[Any] = plane.widened(values)
+    return sample
 
 
 def sorted_sample(plane: Plane) -> NDArray[Any]:

@@ -13,7 +13,7 @@ from squashcomp.container.fields import FieldReader, FieldWriter
 from squashcomp.models.plane import Floats, Ints, Plane, PlaneSpec
 
 # Frozen: stored files depend on these constants.
-_SIGNED = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
+SIGNED = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 
 NextPlane = Callable[[PlaneSpec], NDArray[Any]]  # decodes the next part, given its spec
 
@@ -28,6 +28,7 @@ class Transform(ABC):
     NAME: ClassVar[str]
     PARTS: ClassVar[tuple[str, ...]]  # a name for each plane; "" for the one that carries on
     KINDS: ClassVar[str] = "if"  # the kinds of dtype that it takes
+    WRAPS: ClassVar[bool] = False  # whether `join` works in narrow integers too
 
     @abstractmethod
     def join(self, spec: PlaneSpec, next_plane: NextPlane) -> NDArray[Any]:
@@ -50,7 +51,7 @@ class Split(NamedTuple):
 
 def bits_of(values: NDArray[Any]) -> NDArray[Any]:
     """A view as signed integers, in which NaNs and signed zeros compare as what they are."""
-    return values.view(_SIGNED[values.itemsize])
+    return values.view(SIGNED[values.itemsize])
 
 
 @functools.cache
@@ -85,4 +86,4 @@ def ordered(values: NDArray[Any]) -> Ints:
 def from_ordered(ranks: Ints, dtype: np.dtype[Any]) -> NDArray[Any]:
     if dtype.kind == "i":
         return ranks
-    return _flip_negatives(ranks.astype(_SIGNED[dtype.itemsize], copy=False)).view(dtype)
+    return _flip_negatives(ranks.astype(SIGNED[dtype.itemsize], copy=False)).view(dtype)

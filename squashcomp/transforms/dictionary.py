@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from squashcomp.compiler.jit import kernel
+from squashcomp.compiler.machine import get, put
+from squashcomp.compiler.memory import aligned_empty
 from squashcomp.errors import require
-from squashcomp.models.plane import Floats, Ints, Plane, PlaneSpec
-from squashcomp.transforms.base import NextPlane, Transform, safe_numbers
+from squashcomp.models.plane import INTEGER, Floats, Ints, Plane, PlaneSpec
+from squashcomp.transforms.base import SIGNED, NextPlane, Transform, bits_of, safe_numbers
 
 # Frozen: stored files depend on these constants.
 MAX_ENTRIES = 1 << 17
@@ -20,6 +23,7 @@ class Dictionary(Transform):
     """In sorted order ranks stay predictable. For categories, the commonest come first."""
 
     NAME, PARTS = "dictionary", ("entries", "")
+    WRAPS = True
     count: int
     is_sorted: int
 
@@ -32,9 +36,18 @@ class Dictionary(Transform):
         require(
             0 < self.count <= min(spec.size, MAX_ENTRIES), "a dictionary's size is out of range"
         )
-        entries = next_plane(PlaneSpec((self.count,), spec.dtype))
-        ranks = next_plane(spec.derived(levels=_levels(entries) if self.is_sorted else None))
-        return np.take(entries, ranks, mode="clip")
+        entries = next_plane(PlaneSpec((self.count,), INTEGER if spec.dtype.kind == "i" else spec.dtype))
+        ranks = next_plane(spec.derived(SIGNED[4], _levels(entries) if self.is_sorted else None))
+        values = aligned_empty(spec.shape, spec.dtype)
+        _look_up(bits_of(entries.astype(spec.dtype, copy=False)), ranks.reshape(-1), bits_of(values).reshape(-1))
+        return values
+
+
+@kernel
+def _look_up(entries: NDArray[Any], ranks: NDArray[np.int32], values: NDArray[Any]) -> None:
+    last = np.uint32(len(entries) - 1)
+    for index in range(len(ranks)):
+        put(values, index, get(entries, min(np.uint32(get(ranks, index)), last)))
 
 
 def _levels(entries: NDArray[Any]) -> Floats | None:

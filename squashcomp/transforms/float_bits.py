@@ -18,7 +18,7 @@ from squashcomp.entropy.range_coder import (
 )
 from squashcomp.errors import require
 from squashcomp.models.plane import RAW, Ints, Plane, PlaneSpec
-from squashcomp.transforms.base import NextPlane, Transform, from_ordered, ordered
+from squashcomp.transforms.base import SIGNED, NextPlane, Transform, from_ordered, ordered
 
 # Frozen: stored files depend on these constants.
 _MAX_EXPONENT = 2048
@@ -34,7 +34,7 @@ class Ordered(Transform):
         return [Plane(ordered(plane.values), plane.spec.derived())]
 
     def join(self, spec: PlaneSpec, next_plane: NextPlane) -> NDArray[Any]:
-        return from_ordered(next_plane(spec.derived()), spec.dtype)
+        return from_ordered(next_plane(spec.derived(SIGNED[spec.dtype.itemsize])), spec.dtype)
 
 
 @dataclass(frozen=True)

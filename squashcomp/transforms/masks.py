@@ -8,18 +8,19 @@ from numpy.typing import NDArray
 
 from squashcomp.errors import require
 from squashcomp.models.plane import Ints, Mask, Plane, PlaneSpec
-from squashcomp.transforms.base import NextPlane, Transform, bits_of, from_ordered
+from squashcomp.transforms.base import SIGNED, NextPlane, Transform, bits_of, from_ordered
 
 
 @dataclass(frozen=True)
 class Constant(Transform):
     NAME, PARTS = "constant", ()
+    WRAPS = True
     value: int  # as `ordered` gives it
 
     def join(self, spec: PlaneSpec, next_plane: NextPlane) -> NDArray[Any]:
         if not self.value:
             return np.zeros(spec.shape, spec.dtype)
-        value = bits_of(from_ordered(np.array([self.value]), spec.dtype))[0]
+        value = bits_of(from_ordered(np.array([self.value]), spec.dtype).astype(spec.dtype, copy=False))[0]
         return np.full(spec.shape, value).view(spec.dtype)
 
 
@@ -28,14 +29,15 @@ class Masked(Transform):
     """Some places are set aside: their values are listed apart, and the models skip them."""
 
     NAME, PARTS = "masked", ("mask", "exceptions", "")
+    WRAPS = True
 
     def split(self, plane: Plane, places: Mask) -> list[Plane]:
         spec, places = plane.spec, plane.spec.among_present(places)
-        mask = Plane(places.astype(np.int64), spec.derived())
-        return [mask, Plane.of(plane.values[places]), Plane(plane.values, spec.without(places))]
+        mask = Plane(places.view(np.uint8), spec.derived())
+        return [mask, Plane.of(plane.widened(plane.stored[places])), Plane(plane.stored, spec.without(places))]
 
     def join(self, spec: PlaneSpec, next_plane: NextPlane) -> NDArray[Any]:
-        places = spec.among_present(next_plane(spec.derived()) != 0)
+        places = spec.among_present(next_plane(spec.derived(SIGNED[1])) != 0)
         exceptions = next_plane(PlaneSpec((int(np.count_nonzero(places)),), spec.dtype))
         values = next_plane(spec.without(places))
         values[places] = exceptions
@@ -47,6 +49,7 @@ class Sparse(Transform):
     """Nearly every value is the same, so the others are listed with the gaps between them."""
 
     NAME, PARTS = "sparse", ("gaps", "")
+    WRAPS = True
     usual: int
     count: int
 

@@ -40,6 +40,7 @@ def _copy_back(values: Ints, distances: Ints) -> None:
 @dataclass(frozen=True)
 class Runs(Transform):
     NAME, PARTS = "runs", ("lengths", "")
+    WRAPS = True
     count: int
 
     def split(self, plane: Plane, starts: Ints) -> list[Plane]:

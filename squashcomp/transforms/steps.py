@@ -2,8 +2,13 @@
 
 from dataclasses import dataclass
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.compiler.jit import kernel
+from squashcomp.compiler.machine import get, put, wrapping_add, wrapping_mul
 from squashcomp.models.plane import Ints, Plane, PlaneSpec, held_over
 from squashcomp.transforms.base import NextPlane, Transform
 
@@ -13,6 +18,7 @@ class Step(Transform):
     """value = quotient × step + offset + remainder, where the remainder is mostly zero."""
 
     NAME, PARTS, KINDS = "step", ("remainder", ""), "i"
+    WRAPS = True
     step: int
     offset: int
 
@@ -23,12 +29,17 @@ class Step(Transform):
         return [Plane(part, plane.spec.derived()) for part in (shifted, quotient)]
 
     def join(self, spec: PlaneSpec, next_plane: NextPlane) -> Ints:
-        remainder = next_plane(spec.derived())
-        values = next_plane(spec.derived())
-        values *= self.step
-        values += remainder
-        values += self.offset
+        remainder = next_plane(spec.derived(spec.dtype))
+        values = next_plane(spec.derived(spec.dtype))
+        _multiply_out(values.reshape(-1), remainder.reshape(-1), self.step, self.offset)
         return values
+
+
+@kernel
+def _multiply_out(values: NDArray[Any], remainders: NDArray[Any], step: int, offset: int) -> None:
+    for index in range(len(values)):
+        whole = wrapping_add(wrapping_mul(get(values, index), step), offset)
+        put(values, index, wrapping_add(whole, get(remainders, index)))
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def _shell(value: int) -> int:
 
 
 @kernel
-def _code_list(
+def code_numbers(
     buffer: RangeBuffer, values: NDArray[np.int64], period: int, tallies: NDArray[np.int64]
 ) -> None:
     coder = resume(buffer)
@@ -90,5 +90,5 @@ def _code_list(
 
 def code_list(buffer: RangeBuffer, values: NDArray[np.int64], period: int = 2) -> NDArray[np.int64]:
     """Write contiguous `values`, or fill them in. Entries `period` apart are of similar size."""
-    _code_list(buffer, values.reshape(-1), period, np.zeros(2 * (CONTEXTS + 1) * SHELLS, np.int64))
+    code_numbers(buffer, values.reshape(-1), period, np.zeros(2 * (CONTEXTS + 1) * SHELLS, np.int64))
     return values

@@ -28,7 +28,7 @@ from squashcomp.models.mixture.settings import RATE_UNIT, Settings, read_setting
 from squashcomp.models.plane import Ints, Plane, PlaneSpec
 
 # Frozen: stored files depend on these constants.
-NAME, USES_LINKS = "mixture", True
+NAME, USES_LINKS, WRAPS = "mixture", True, False
 MAX_WINDOWS = 24  # refitting takes time as the cube of their number
 
 _MAX_STRIPS, _MIN_STRIP_SHIFT = 256, 5

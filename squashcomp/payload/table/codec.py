@@ -25,6 +25,8 @@ from squashcomp.payload.table.scales import TIME
 
 # Frozen: stored files depend on these constants.
 _INT64 = np.dtype(np.int64)
+FIRST_METHODS = 3  # whose ids share a number with the length of the leftovers
+LATER_METHOD = 2  # that number, if an id and a length follow; it would mean no bytes under lzma
 
 
 def number_series(layout: TableLayout) -> list[int]:
@@ -72,7 +74,10 @@ class _TableHead:
 
 def read_head(fields: FieldReader, size: int) -> _TableHead:
     require(0 <= size <= MAX_BLOCK_BYTES, "a table is too long")
-    length, index = divmod(fields.uint(), len(GENERAL_METHODS))
+    opening = fields.uint()
+    length, index = divmod(opening, FIRST_METHODS)
+    if opening == LATER_METHOD:
+        index, length = fields.choice(len(GENERAL_METHODS), "a method"), fields.uint()
     require(length <= max_leftover_bytes(size), "a table's text is too long")
     method = GENERAL_METHODS[index]
     stored = fields.raw(length) if method == Method.STORED else fields.blob()

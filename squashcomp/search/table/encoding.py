@@ -11,11 +11,11 @@ from squashcomp.container.fields import FieldWriter
 from squashcomp.container.limits import MAX_BLOCK_BYTES
 from squashcomp.errors import InputError
 from squashcomp.payload.general import GENERAL_METHODS
-from squashcomp.payload.table.codec import find_routes, number_series
+from squashcomp.payload.table.codec import FIRST_METHODS, LATER_METHOD, find_routes, number_series
 from squashcomp.payload.table.layout import Table, max_leftover_bytes, write_layout
 from squashcomp.payload.table.scales import FIXED
 from squashcomp.search.arrays import encode_columns
-from squashcomp.search.general import pack_deflate, pack_lzma
+from squashcomp.search.general import pack_deflate, pack_lzma, pack_zstd
 from squashcomp.search.levels import Level
 from squashcomp.search.planner import ROOT_VALUES_PER_BYTE
 from squashcomp.search.table.names import column_names
@@ -119,9 +119,15 @@ def table_numbers(text: bytes) -> dict[str, NDArray[np.int64]]:
 
 def write_leftovers(out: FieldWriter, data: bytes, level: Level) -> None:
     aligned_bits = 0  # text has no alignment
-    packed = {Method.STORED: data, Method.LZMA: pack_lzma(data, level.text_preset, pb=aligned_bits)}
+    packed = {Method.STORED: data}
+    if level.text_preset is None:
+        packed[Method.ZSTD] = pack_zstd(data)
+    else:
+        packed[Method.LZMA] = pack_lzma(data, level.text_preset, pb=aligned_bits)
     if len(data) <= _MAX_DEFLATE_BYTES:
         packed[Method.DEFLATE] = pack_deflate(data, dictionary=b"")
     method = min(packed, key=lambda method: len(packed[method]) + 2 * (method != Method.STORED))
-    out.uint(len(data) * len(GENERAL_METHODS) + GENERAL_METHODS.index(method))
+    index = GENERAL_METHODS.index(method)
+    for number in [len(data) * FIRST_METHODS + index] if index < FIRST_METHODS else [LATER_METHOD, index, len(data)]:
+        out.uint(number)
     (out.raw if method == Method.STORED else out.blob)(packed[method])

@@ -29,7 +29,7 @@ from squashcomp.models.retired.linear.tables import blank_tables
 from squashcomp.models.retired.linear.tracks import Tracks, cut_tracks, steps_in_row
 
 # Frozen: stored files depend on these constants.
-NAME, USES_LINKS = "linear", True
+NAME, USES_LINKS, WRAPS = "linear", True, False
 _EXACT_FLOATS = 1 << 51  # within this, adding a residual as a float gives the very same number
 MAX_LEVEL_BITS = 61
 

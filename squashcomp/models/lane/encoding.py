@@ -1,0 +1,311 @@
+"""The lane engine's encoder, as passes over a plane under parameters that are already chosen.
+
+Its arrays lie by pass, step, group and lane. An *entry* is a fine context × TOKENS + a token.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from squashcomp.compiler.arena import Arena, fill, open_arena, shortfall, take
+from squashcomp.compiler.jit import inline, kernel
+from squashcomp.compiler.lanes import Lanes, at_least, at_most, load, repeat, store
+from squashcomp.compiler.machine import get, put, rarely, to_int
+from squashcomp.compiler.shuffles import GROUP, gather
+from squashcomp.compiler.vectors import any_lane, cast, signed, unsigned, where
+from squashcomp.models.plane import Floats, Ints, Singles
+from squashcomp.models.lane.history import (
+    Extent,
+    aim_taps,
+    close_margin,
+    copy_margins,
+    extent_of,
+    end_step,
+    locate,
+    prepare_taps,
+    take_history,
+    place_of,
+)
+from squashcomp.models.lane.params import (
+    OWN_TERMS,
+    TOKEN_BITS,
+    TOKENS,
+    LaneParams,
+    LaneLists,
+    Stencils,
+    code_lists,
+    code_params,
+    code_stencil,
+    precision_of,
+    TALLIES,
+)
+from squashcomp.models.lane.predictor import (
+    begin_values,
+    choose_pages,
+    draw_references,
+    predict,
+    prepare_predictor,
+    remember,
+    take_predictor,
+)
+from squashcomp.models.lane.scale import (
+    COLUMN,
+    FINE_CONTEXTS,
+    SLOW,
+    begin_sizes,
+    LaneScale,
+    column_term,
+    contexts_of,
+    fine_contexts,
+    follow,
+    own_term,
+    prepare_scale,
+    sizes_of,
+    take_scale,
+)
+from squashcomp.models.lane.history import tap_at
+from squashcomp.models.lane.tables import read_tables, take_tables
+from squashcomp.models.lane.tiling import (
+    LEG,
+    Items,
+    Tiling,
+    aim_lanes,
+    leg_place,
+    live_lanes,
+    read_leg,
+    read_mask,
+    take_leg,
+)
+from squashcomp.models.lane.tokens import fold, raw_counts, side_bits, tokens_of
+from squashcomp.entropy.range_coder import RangeBuffer, write_buffer, writing_buffer
+from squashcomp.container.fields import FieldWriter
+from squashcomp.models.common.gamma_code import MAX_WORDS_EACH
+from squashcomp.entropy.rans import LEAST_STATE, WORD_BITS, Coders, Words, push_bits, push_interval
+
+VACANT = FINE_CONTEXTS  # in place of a fine context
+_MOST_RAW_BITS = 64
+_RAW_BYTES_EACH = 9  # the most that a stored number can take
+
+Entries = NDArray[np.uint16]
+
+
+@kernel
+def draw(
+    arena: Arena,
+    params: LaneParams,
+    tiling: Tiling,
+    values: Items,
+    absent: Items,
+    references: Floats,
+    anchors: Ints,
+    extent: Extent,
+    past: NDArray[Any],
+    integer: Any,
+) -> int:
+    """Fill in every pass as a decoder will see it."""
+    open_arena(arena)
+    leg = take_leg(arena, tiling, absent, integer)
+    history = take_history(arena, past, extent, tiling, anchors[:0])
+    if shortfall(arena):
+        return shortfall(arena)
+    draw_references(history, tiling, references)
+    for turn in range(tiling.passes):
+        aim_lanes(leg, tiling, turn)
+        cursor = begin_values(history, params, tiling, anchors, turn)
+        for first in range(0, tiling.steps, LEG):
+            read_mask(absent, leg, tiling, first)
+            read_leg(values, leg, tiling, first, params.centre, leg.values)
+            for group in range(tiling.groups):
+                for step in range(first, min(first + LEG, tiling.steps)):
+                    live, place = live_lanes(leg, group, step), place_of(extent, group, step)
+                    found = load(leg.values, leg_place(group, step), GROUP)
+                    remember(history, tiling, cursor, place, live, found)
+        close_margin(history, tiling, cursor)
+    return 0
+
+
+@kernel
+def subtract(
+    arena: Arena,
+    params: LaneParams,
+    tiling: Tiling,
+    values: Items,
+    absent: Items,
+    taps: Ints,
+    lists: LaneLists,
+    extent: Extent,
+    past: NDArray[Any],
+    folded: NDArray[Any],
+    live: NDArray[np.uint8],
+    largest: NDArray[Any],
+) -> int:
+    """SignFold the residuals on a drawn history, mark the live places, and note each lane's largest."""
+    open_arena(arena)
+    leg = take_leg(arena, tiling, absent, folded.dtype)
+    history = take_history(arena, past, extent, tiling, taps)
+    predictor = take_predictor(arena, params, tiling, past.dtype)
+    if shortfall(arena):
+        return shortfall(arena)
+    if params.quads and not prepare_predictor(predictor, params, lists):
+        return -1
+    prepare_taps(history)
+    zeros, ones = repeat(folded.dtype.type(0), GROUP), repeat(np.uint8(1), GROUP)
+    most = unsigned(zeros)
+    for turn in range(tiling.passes):
+        aim_lanes(leg, tiling, turn)
+        if params.quads:
+            cursor = locate(extent, tiling, turn)
+            aim_taps(history, tiling, lists.lags, cursor)
+            copy_margins(history, tiling, lists.lags, cursor)
+        for first in range(0, tiling.steps, LEG):
+            read_mask(absent, leg, tiling, first)
+            read_leg(values, leg, tiling, first, params.centre, leg.values)
+            if params.quads:
+                choose_pages(predictor, params, tiling, turn, first)
+            for group in range(tiling.groups):
+                for step in range(first, min(first + LEG, tiling.steps)):
+                    place, present = place_of(extent, group, step), live_lanes(leg, group, step)
+                    halves = predict(predictor, params, history, group, place) if params.quads else zeros
+                    found = load(leg.values, leg_place(group, step), GROUP)
+                    numbers = where(present, fold(params, found, halves), 0)
+                    at = ((turn * tiling.steps + step) * tiling.groups + group) * GROUP
+                    store(folded, at, signed(numbers))
+                    store(live, at, where(present, ones, 0))
+                    most = at_least(most, numbers)
+    store(largest, 0, signed(most))
+    return 0
+
+
+@inline
+def _record_terms(
+    scale: LaneScale, params: LaneParams, tiling: Tiling, group: int, step: int, record: Singles, at: int
+) -> None:
+    for term in range(COLUMN):
+        store(record, at + term * GROUP, own_term(scale, group, term))
+    factor = own_term(scale, group, SLOW) if params.relative else repeat(np.float32(1), GROUP)
+    store(record, at + COLUMN * GROUP, column_term(scale, params, tiling, group, step) * factor)
+    for tap in range(params.scale_taps):
+        near = tap_at(scale.sizes, tap, place_of(scale.sizes.extent, group, step))
+        store(record, at + (OWN_TERMS + tap) * GROUP, near * factor)
+
+
+@kernel
+def find_entries(
+    arena: Arena,
+    params: LaneParams,
+    tiling: Tiling,
+    taps: Ints,
+    lists: LaneLists,
+    folded: NDArray[Any],
+    live: NDArray[np.uint8],
+    entries: Entries,
+    record: Singles,
+    spacing: int,
+) -> int:
+    """At one group's step in `spacing`, `record` gets the sizes, or 0, and then the scale's terms."""
+    open_arena(arena)
+    extent = extent_of(tiling, taps, params.reference_rows, to_int(0), False)
+    scale = take_scale(arena, params, tiling, extent, taps)
+    if shortfall(arena):
+        return shortfall(arena)
+    prepare_scale(scale, params, lists)
+    at, recorded, due = 0, 0, spacing // 2 * GROUP if len(record) else -1
+    for turn in range(tiling.passes):
+        opened = begin_sizes(scale, params, tiling, lists, turn)
+        for step in range(tiling.steps):
+            for group in range(tiling.groups):
+                present = load(live, at, GROUP) != 0
+                tokens = tokens_of(params, unsigned(load(folded, at, GROUP)))
+                fine = fine_contexts(scale, params, tiling, group, step)
+                fine = where(present, at_most(at_least(fine, 0), FINE_CONTEXTS - 1), VACANT)
+                store(entries, at, cast(unsigned(fine) * TOKENS + tokens, np.uint16))
+                if rarely(at == due):
+                    store(record, recorded, where(present, sizes_of(params, tokens), 0))
+                    _record_terms(scale, params, tiling, group, step, record, recorded + GROUP)
+                    recorded += record.shape[1] * GROUP
+                    due += spacing * GROUP if recorded < record.size else 0
+                follow(scale, params, tiling, opened, group, step, present, tokens)
+                at += GROUP
+            if params.scale_taps:
+                end_step(scale.sizes, tiling, lists.lags, opened.cursor, step)
+    return 0
+
+
+@inline
+def _make_intervals(frequencies: NDArray[np.uint32]) -> None:
+    """Put each token's start above its frequency."""
+    for first in range(0, len(frequencies), TOKENS):
+        start = 0
+        for entry in range(first, first + TOKENS):
+            frequency = to_int(get(frequencies, entry))
+            put(frequencies, entry, start << WORD_BITS | frequency)
+            start += frequency
+
+
+@inline
+def _push_raw_bits(params: LaneParams, words: Words, coders: Coders, tokens: Lanes, folded: Lanes) -> Coders:
+    counts, raw = raw_counts(params, tokens), folded >> side_bits(params)
+    if rarely(any_lane(counts > WORD_BITS)):
+        for shift in range(_MOST_RAW_BITS - WORD_BITS, 0, -WORD_BITS):
+            if any_lane(counts > shift):
+                upper = at_most(at_least(counts, shift) - shift, WORD_BITS)
+                coders = push_bits(words, coders, upper, cast(raw >> shift, np.uint32))
+    return push_bits(words, coders, at_most(counts, WORD_BITS), cast(raw, np.uint32))
+
+
+@kernel
+def push_residuals(
+    arena: Arena,
+    params: LaneParams,
+    lists: LaneLists,
+    folded: NDArray[Any],
+    entries: Entries,
+    words: Words,
+    states: NDArray[np.uint32],
+    positions: Ints,
+) -> int:
+    """Each group fills its row of `words` from the end, and leaves its states and flat position."""
+    open_arena(arena)
+    tables, precision, groups = take_tables(arena, params), precision_of(params), len(positions)
+    if shortfall(arena):
+        return shortfall(arena)
+    if not read_tables(tables, params, lists, to_int(TOKENS)):
+        return -1
+    _make_intervals(tables.frequencies)
+    fill(states, 0, len(states), LEAST_STATE)
+    for group in range(groups):
+        put(positions, group, (group + 1) * words.shape[1])
+    for first in range(len(folded) - groups * GROUP, -1, -groups * GROUP):
+        for group in range(groups):
+            found = cast(load(entries, first + group * GROUP, GROUP), np.uint32)
+            fine, tokens = signed(found >> TOKEN_BITS), found & TOKENS - 1
+            found = gather(tables.frequencies, contexts_of(params, fine) * TOKENS + signed(tokens))
+            found = where(fine != VACANT, found, 1 << precision)
+            coders = load(states, group * GROUP, GROUP), get(positions, group)
+            numbers = unsigned(load(folded, first + group * GROUP, GROUP))
+            coders = _push_raw_bits(params, words, coders, tokens, numbers)
+            coders = push_interval(words, coders, precision, found >> WORD_BITS, found & LEAST_STATE - 1)
+            store(states, group * GROUP, coders[0])
+            put(positions, group, coders[1])
+    return 0
+
+
+@kernel
+def _write_parameters(buffer: RangeBuffer, tallies: Ints, numbers: Ints, stencils: Stencils, lists: LaneLists) -> None:
+    params, _ = code_params(buffer, tallies, numbers)
+    code_stencil(buffer, tallies, stencils.predictor)
+    code_stencil(buffer, tallies, stencils.scale)
+    code_lists(buffer, tallies, params, lists)
+
+
+def pack_parameters(wide: bool, params: LaneParams, stencils: Stencils, lists: LaneLists) -> bytes:
+    """The start of a payload."""
+    numbers = len(params) + sum(map(len, (*lists, *stencils)))
+    buffer = writing_buffer(MAX_WORDS_EACH * numbers, _RAW_BYTES_EACH * numbers)
+    copies = Stencils(*(taps.copy() for taps in stencils))  # which the kernel works in
+    _write_parameters(buffer, np.empty(TALLIES, np.int64), np.array(params), copies, lists)
+    stored, out = FieldWriter(), FieldWriter()
+    write_buffer(stored, buffer)
+    out.uint(2 * len(stored) + wide)
+    return out.getvalue() + stored.getvalue()
