@@ -69,7 +69,9 @@ def take(typing: Any, arena: Any, shape: Any, dtype: Any) -> Any:
         builder.store(end, builder.bitcast(data, long.as_pointer()), align=1)
         return array._getvalue()
 
-    return kind(arena, types.UniTuple(types.intp, kind.ndim) if is_tuple else types.intp, dtype), lower
+    return kind(
+        arena, types.UniTuple(types.intp, kind.ndim) if is_tuple else types.intp, dtype
+    ), lower
 
 
 @inline

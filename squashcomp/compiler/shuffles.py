@@ -97,10 +97,14 @@ def take_words(typing: Any, words: Any, position: Any, takers: Any) -> Any:
             source = ahead(GROUP)
             name, operands = "llvm.x86.avx512.mask.expand.v16i32", [source.type(None), args[2]]
             taken = call_llvm(builder, name, source.type, [source, *operands])
-            return context.make_tuple(builder, result, [taken, builder.add(at, _count(builder, args[2]))])
+            return context.make_tuple(
+                builder, result, [taken, builder.add(at, _count(builder, args[2]))]
+            )
         halves = []
         for half in _halves(builder, args[2]):
-            halves.append(_permuted(context, builder, ahead(HALF), _order_for(builder, "turns", half)))
+            halves.append(
+                _permuted(context, builder, ahead(HALF), _order_for(builder, "turns", half))
+            )
             at = builder.add(at, _count(builder, half))
         return context.make_tuple(builder, result, [_joined(builder, halves), at])
 
@@ -132,7 +136,9 @@ def give_words(typing: Any, words: Any, position: Any, lanes: Any, givers: Any) 
             return builder.sub(at, count)
         pairs = zip(_halves(builder, args[2]), _halves(builder, args[3]), strict=True)
         for half, chosen in reversed(list(pairs)):
-            put_before(_permuted(context, builder, half, _order_for(builder, "chosen_last", chosen)))
+            put_before(
+                _permuted(context, builder, half, _order_for(builder, "chosen_last", chosen))
+            )
             at = builder.sub(at, _count(builder, chosen))
         return at
 
@@ -148,7 +154,9 @@ def look_up(typing: Any, array: Any, start: Any, indices: Any) -> Any:
         eight = builder.load(address(args[1], HALF), align=1)
         if array.dtype == types.float32 and _has(context, "avx512bw"):
             table = _joined(builder, [eight, eight.type(ir.Undefined)])
-            return call_llvm(builder, "llvm.x86.avx512.permvar.sf.512", table.type, [table, args[2]])
+            return call_llvm(
+                builder, "llvm.x86.avx512.permvar.sf.512", table.type, [table, args[2]]
+            )
         orders = _halves(builder, args[2])
         return _joined(builder, [_permuted(context, builder, eight, order) for order in orders])
 
@@ -169,7 +177,9 @@ def gather(typing: Any, array: Any, indices: Any) -> Any:
         addresses.indices, addresses.type = [args[1]], ir.VectorType(data.type, indices.count)
         vector = context.get_value_type(kind)
         every = ir.VectorType(ir.IntType(1), indices.count)([1] * indices.count)
-        name = f"llvm.masked.gather.v{indices.count}{vector.element.intrinsic_name}.v{indices.count}p0"
+        name = (
+            f"llvm.masked.gather.v{indices.count}{vector.element.intrinsic_name}.v{indices.count}p0"
+        )
         return call_llvm(builder, name, vector, [addresses, INDEX(1), every, vector(None)])
 
     return kind(array, indices), lower

@@ -15,7 +15,9 @@ from squashcomp.compiler.machine import call_llvm, primitive
 def _define_comparison(function: Callable[..., Any], sign: str) -> None:
     def result_type(left: Any, right: Any) -> LanesType | None:
         alike = isinstance(right, types.Number) or left == right
-        return LanesType(types.boolean, left.count) if isinstance(left, LanesType) and alike else None
+        return (
+            LanesType(types.boolean, left.count) if isinstance(left, LanesType) and alike else None
+        )
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = signature.args[0]

@@ -33,7 +33,9 @@ def pop_interval(
 ) -> Coders:
     """`offsets` says how far into its symbol's interval each state's low bits lie."""
     states, position = coders
-    return _refilled(words, where(live, frequencies * (states >> precision) + offsets, states), position)
+    return _refilled(
+        words, where(live, frequencies * (states >> precision) + offsets, states), position
+    )
 
 
 @inline

@@ -100,7 +100,11 @@ def decode_array(payload: Buffer, dtype: np.dtype[Any], shape: tuple[int, ...]) 
                 view[...] = values
         elif is_number(views[0].dtype):
             values = decode_plane(stored, PlaneSpec(views[0].shape, narrow_dtype(views[0].dtype)))
-            if values.nbytes == array.nbytes and views[0].flags.c_contiguous and views[0].dtype.isnative:
+            if (
+                values.nbytes == array.nbytes
+                and views[0].flags.c_contiguous
+                and views[0].dtype.isnative
+            ):
                 return np.ndarray(shape, dtype, values)  # the plane is the array already
             from_plane(values, views[0])
         else:

@@ -52,7 +52,9 @@ def _moved_axes(array: NDArray[Any]) -> int:
     return 0
 
 
-def _as_matrices(plane: NDArray[Any], view: NDArray[Any], moved: int) -> tuple[NDArray[Any], NDArray[Any]]:
+def _as_matrices(
+    plane: NDArray[Any], view: NDArray[Any], moved: int
+) -> tuple[NDArray[Any], NDArray[Any]]:
     """Two contiguous arrays, each the transpose of the other."""
     rows = math.prod(view.shape[:moved])
     return plane.reshape(rows, -1), view.reshape(rows, -1).T

@@ -27,7 +27,10 @@ def _unpack_zstd(payload: Buffer, size: int) -> bytes:
 
     try:
         # The library allocates what the frame states.
-        require(zstandard.frame_content_size(payload) == size > 0, "compressed bytes have the wrong length")
+        require(
+            zstandard.frame_content_size(payload) == size > 0,
+            "compressed bytes have the wrong length",
+        )
         return zstandard.ZstdDecompressor().decompress(payload, allow_extra_data=False)
     except zstandard.ZstdError as error:
         raise CorruptDataError(f"corrupt data: zstd: {error}") from None

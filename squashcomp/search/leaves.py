@@ -7,14 +7,14 @@ import numpy as np
 
 from squashcomp.models import listing, short
 from squashcomp.models.common.alphabet import SignFold
-from squashcomp.models.plane import Ints, Plane, PlaneSpec
 from squashcomp.models.lane import codec as lane
+from squashcomp.models.plane import Ints, Plane, PlaneSpec
 from squashcomp.payload.planes import leaf
 from squashcomp.search.association import suits_mixture
-from squashcomp.search.levels import Level, MixtureUse
 from squashcomp.search.geometry import choose_geometry
 from squashcomp.search.lane.plan import plan, taps_in_rows
 from squashcomp.search.lane.trial import finish
+from squashcomp.search.levels import Level, MixtureUse
 from squashcomp.search.sampling import middle, sorted_sample
 
 _LISTED = 256  # up to so many values may be cheapest as a plain list
@@ -67,7 +67,9 @@ def encode_leaf(plane: Plane, level: Level) -> bytes:
         return shortest
     from squashcomp.search.mixture import LaneFindings, encode_mixture  # most jobs need neither
 
-    found = LaneFindings(geometry, taps_in_rows(coding, geometry), coding.params.centre, len(shortest))
+    found = LaneFindings(
+        geometry, taps_in_rows(coding, geometry), coding.params.centre, len(shortest)
+    )
     del coding  # and with it the lane engine's arrays
     mixed = encode_mixture(plane, found, level)
     return mixed if mixed is not None and len(mixed) < target else shortest

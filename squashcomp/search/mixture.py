@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from squashcomp.models.common.geometry import Geometry
+from squashcomp.models.common.padded_rows import WINDOW
 from squashcomp.models.mixture import codec
 from squashcomp.models.mixture.codec import MixtureParams
 from squashcomp.models.mixture.questions import MAX_COUNT
 from squashcomp.models.mixture.settings import PRESETS, Preset, Settings
 from squashcomp.models.plane import Ints, Plane
-from squashcomp.models.common.padded_rows import WINDOW
 from squashcomp.payload.planes import leaf
 from squashcomp.search.association import suits_mixture
 from squashcomp.search.geometry import candidate_windows, own_windows
@@ -94,7 +94,9 @@ def choose_params(plane: Plane, found: LaneFindings, level: Level) -> MixturePar
     if highest - lowest >= MAX_COUNT:
         return None
     counts, light = not found.taps, level.mixture == MixtureUse.LIGHT
-    settings = PRESETS[Preset.LIGHT] if light else _settings(plane, found.geometry, counts, found.size)
+    settings = (
+        PRESETS[Preset.LIGHT] if light else _settings(plane, found.geometry, counts, found.size)
+    )
     if not counts and not plane.spec.contexts and _seldom_repeats(plane):
         settings = settings._replace(halvings=_HALVINGS)
     origin = min(max(found.centre, lowest), highest) - lowest

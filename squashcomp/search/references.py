@@ -75,7 +75,9 @@ def find_reference_rows(rows: NDArray[Any], samples: int) -> tuple[Ints, Floats]
     """For each row, the lags of those that best explain its changes, and the bits each saves."""
     count, width = rows.shape
     columns = np.linspace(1, width - 1, min(samples, width - 1)).astype(np.intp)
-    changes = np.subtract(rows[:, columns], rows[:, columns - 1], dtype=np.int64 if rows.dtype.kind != "f" else None).astype(np.float64)
+    changes = np.subtract(
+        rows[:, columns], rows[:, columns - 1], dtype=np.int64 if rows.dtype.kind != "f" else None
+    ).astype(np.float64)
     # Spikes must not decide, but a common factor for each column keeps linear relations whole.
     changes /= np.abs(changes).mean(axis=1, keepdims=True) + 1e-300
     changes /= np.sqrt((changes * changes).mean(axis=0) + _QUIET_COLUMN)

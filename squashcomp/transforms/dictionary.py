@@ -36,10 +36,16 @@ class Dictionary(Transform):
         require(
             0 < self.count <= min(spec.size, MAX_ENTRIES), "a dictionary's size is out of range"
         )
-        entries = next_plane(PlaneSpec((self.count,), INTEGER if spec.dtype.kind == "i" else spec.dtype))
+        entries = next_plane(
+            PlaneSpec((self.count,), INTEGER if spec.dtype.kind == "i" else spec.dtype)
+        )
         ranks = next_plane(spec.derived(SIGNED[4], _levels(entries) if self.is_sorted else None))
         values = aligned_empty(spec.shape, spec.dtype)
-        _look_up(bits_of(entries.astype(spec.dtype, copy=False)), ranks.reshape(-1), bits_of(values).reshape(-1))
+        _look_up(
+            bits_of(entries.astype(spec.dtype, copy=False)),
+            ranks.reshape(-1),
+            bits_of(values).reshape(-1),
+        )
         return values
 
 

@@ -20,7 +20,9 @@ class Constant(Transform):
     def join(self, spec: PlaneSpec, next_plane: NextPlane) -> NDArray[Any]:
         if not self.value:
             return np.zeros(spec.shape, spec.dtype)
-        value = bits_of(from_ordered(np.array([self.value]), spec.dtype).astype(spec.dtype, copy=False))[0]
+        value = bits_of(
+            from_ordered(np.array([self.value]), spec.dtype).astype(spec.dtype, copy=False)
+        )[0]
         return np.full(spec.shape, value).view(spec.dtype)
 
 
@@ -34,7 +36,11 @@ class Masked(Transform):
     def split(self, plane: Plane, places: Mask) -> list[Plane]:
         spec, places = plane.spec, plane.spec.among_present(places)
         mask = Plane(places.view(np.uint8), spec.derived())
-        return [mask, Plane.of(plane.widened(plane.stored[places])), Plane(plane.stored, spec.without(places))]
+        return [
+            mask,
+            Plane.of(plane.widened(plane.stored[places])),
+            Plane(plane.stored, spec.without(places)),
+        ]
 
     def join(self, spec: PlaneSpec, next_plane: NextPlane) -> NDArray[Any]:
         places = spec.among_present(next_plane(spec.derived(SIGNED[1])) != 0)

@@ -45,7 +45,7 @@ class Runs(Transform):
 
     def split(self, plane: Plane, starts: Ints) -> list[Plane]:
         """`starts` are the places of the runs among the present values."""
-        return [Plane.of(np.diff(starts)), Plane.of(plane.present[starts])]
+        return [Plane.of(np.diff(starts)), Plane.of(plane.widened(plane.stored_present[starts]))]
 
     def join(self, spec: PlaneSpec, next_plane: NextPlane) -> NDArray[Any]:
         require(0 < self.count <= spec.count, "a count of runs is out of range")

@@ -1,7 +1,6 @@
 """Integers on a coarser grid, or on the move: a common step, and differences."""
 
 from dataclasses import dataclass
-
 from typing import Any
 
 import numpy as np

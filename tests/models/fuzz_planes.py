@@ -22,6 +22,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from squashcomp.search.linear import trials
 
 from corpora.kinds import KINDS, generate
 from squashcomp.errors import SquashError
@@ -33,7 +34,6 @@ from squashcomp.payload.dtypes import to_plane
 from squashcomp.payload.planes import decode_plane, describe_plane, leaf
 from squashcomp.search import levels
 from squashcomp.search.arrays import encode_array, encode_columns
-from squashcomp.search.linear import trials
 from squashcomp.transforms.base import ordered
 from tests.models.traits import watching
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from squashcomp.search.linear.encoding import write_rans
 
 from squashcomp.compiler.jit import kernel
 from squashcomp.compiler.lanes import load, store
@@ -16,7 +17,6 @@ from squashcomp.models.retired.linear.rans import (
     rewind,
     writing_rans,
 )
-from squashcomp.search.linear.encoding import write_rans
 
 STEPS = 5000
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from squashcomp.search.linear.encoding import encode_residuals
 
 from squashcomp.container.fields import FieldReader
 from squashcomp.entropy.range_coder import writing_buffer
@@ -15,7 +16,6 @@ from squashcomp.models.retired.linear.residual_params import (
     ResidualParams,
 )
 from squashcomp.models.retired.linear.scale_model import TERMS
-from squashcomp.search.linear.encoding import encode_residuals
 
 RESIDUAL_PARAMS = {
     "mirrored": {"scale_model": PICTURE_SCALE},

@@ -90,5 +90,7 @@ def code_numbers(
 
 def code_list(buffer: RangeBuffer, values: NDArray[np.int64], period: int = 2) -> NDArray[np.int64]:
     """Write contiguous `values`, or fill them in. Entries `period` apart are of similar size."""
-    code_numbers(buffer, values.reshape(-1), period, np.zeros(2 * (CONTEXTS + 1) * SHELLS, np.int64))
+    code_numbers(
+        buffer, values.reshape(-1), period, np.zeros(2 * (CONTEXTS + 1) * SHELLS, np.int64)
+    )
     return values

@@ -6,38 +6,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.compiler.arena import Arena, fill, open_arena, run_in_arena, shortfall, take, view
-from squashcomp.compiler.jit import helper, inline, kernel
+from squashcomp.compiler.jit import inline, kernel
 from squashcomp.compiler.lanes import Lanes, at_most, load, repeat, store
 from squashcomp.compiler.machine import get, put, rarely, to_int, wrapping_add
+from squashcomp.compiler.memory import scratch
 from squashcomp.compiler.shuffles import GROUP, gather
 from squashcomp.compiler.vectors import any_lane, cast, keep_rolled, signed, unsigned, where
-from squashcomp.compiler.memory import scratch
 from squashcomp.container.fields import FieldReader
+from squashcomp.entropy.range_coder import RangeBuffer, read_buffer
+from squashcomp.entropy.rans import LEAST_STATE, WORD_BITS, Words, pop_bits, pop_interval
 from squashcomp.errors import require
-from squashcomp.models.plane import Floats, PlaneSpec, Ints
 from squashcomp.models.lane.history import (
+    Cursor,
     History,
     aim_taps,
-    Cursor,
     end_step,
     extent_of,
+    place_of,
     prepare_taps,
     take_history,
-    place_of,
 )
 from squashcomp.models.lane.limits import is_sound
 from squashcomp.models.lane.params import (
     FIELDS,
     QUAD,
-    LaneParams,
+    TALLIES,
     LaneLists,
+    LaneParams,
     Stencils,
     code_lists,
     code_params,
     code_stencil,
     precision_of,
     take_lists,
-    TALLIES,
 )
 from squashcomp.models.lane.predictor import (
     LanePredictor,
@@ -74,8 +75,7 @@ from squashcomp.models.lane.tiling import (
     write_leg,
 )
 from squashcomp.models.lane.tokens import join, raw_counts, token_count, unfold
-from squashcomp.entropy.range_coder import RangeBuffer, read_buffer
-from squashcomp.entropy.rans import LEAST_STATE, WORD_BITS, Words, pop_bits, pop_interval
+from squashcomp.models.plane import Floats, Ints, PlaneSpec
 
 NAME, USES_LINKS, WRAPS = "lane", True, True
 
@@ -135,7 +135,9 @@ def _find_slots(source: _Coders, params: LaneParams, group: int, contexts: Lanes
 
 
 @inline
-def _pop_folded(source: _Coders, params: LaneParams, group: int, live: Lanes, integer: Any) -> tuple[Lanes, Lanes]:
+def _pop_folded(
+    source: _Coders, params: LaneParams, group: int, live: Lanes, integer: Any
+) -> tuple[Lanes, Lanes]:
     """Tokens, and their folded residuals."""
     words, precision = source.words, precision_of(params)
     tokens, frequencies, offsets = open_slots(load(source.entries, group * GROUP, GROUP))
@@ -148,7 +150,11 @@ def _pop_folded(source: _Coders, params: LaneParams, group: int, live: Lanes, in
     while rarely(any_lane(counts > shift)):
         more = at_most(counts - taken, WORD_BITS)
         coders, bits = pop_bits(words, coders, more)
-        raw, taken, shift = raw | unsigned(cast(bits, integer)) << shift, taken + more, shift + WORD_BITS
+        raw, taken, shift = (
+            raw | unsigned(cast(bits, integer)) << shift,
+            taken + more,
+            shift + WORD_BITS,
+        )
     store(source.states, group * GROUP, coders[0])
     put(source.positions, group, min(coders[1], len(words) - _MOST_WORDS_EACH_STEP))
     return tokens, join(params, tokens, counts, raw, integer)
@@ -208,7 +214,9 @@ def _restore(
                     live = live_lanes(leg, group, step)
                     tokens, folded = _pop_folded(source, params, group, live, leg.values.dtype)
                     follow(scale, params, tiling, opened, group, step, live, tokens)
-                    numbers = signed(folded) if params.quads else unfold(params, folded, no_prediction)
+                    numbers = (
+                        signed(folded) if params.quads else unfold(params, folded, no_prediction)
+                    )
                     store(leg.values, leg_place(group, step), numbers)
                 if params.scale_taps:
                     end_step(scale.sizes, tiling, lists.lags, opened.cursor, step)
@@ -256,7 +264,10 @@ def _decode(
     past = take(arena, values.size if params.quads else 0, real)
     history = take_history(arena, past, values, tiling, stencils.predictor)
     predictor = take_predictor(arena, params, tiling, real)
-    scale, tables = take_scale(arena, params, tiling, sizes, stencils.scale), take_tables(arena, params)
+    scale, tables = (
+        take_scale(arena, params, tiling, sizes, stencils.scale),
+        take_tables(arena, params),
+    )
     source = _Coders(
         take(arena, (params.contexts << precision_of(params)) + GROUP, np.uint32),
         take(arena, len(coded) // 2 + _MOST_WORDS_EACH_STEP, np.uint16),

@@ -8,37 +8,41 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.compiler.arena import Arena, fill, open_arena, shortfall, take
+from squashcomp.compiler.arena import Arena, fill, open_arena, shortfall
 from squashcomp.compiler.jit import inline, kernel
 from squashcomp.compiler.lanes import Lanes, at_least, at_most, load, repeat, store
 from squashcomp.compiler.machine import get, put, rarely, to_int
 from squashcomp.compiler.shuffles import GROUP, gather
 from squashcomp.compiler.vectors import any_lane, cast, signed, unsigned, where
-from squashcomp.models.plane import Floats, Ints, Singles
+from squashcomp.container.fields import FieldWriter
+from squashcomp.entropy.range_coder import RangeBuffer, write_buffer, writing_buffer
+from squashcomp.entropy.rans import LEAST_STATE, WORD_BITS, Coders, Words, push_bits, push_interval
+from squashcomp.models.common.gamma_code import MAX_WORDS_EACH
 from squashcomp.models.lane.history import (
     Extent,
     aim_taps,
     close_margin,
     copy_margins,
-    extent_of,
     end_step,
+    extent_of,
     locate,
+    place_of,
     prepare_taps,
     take_history,
-    place_of,
+    tap_at,
 )
 from squashcomp.models.lane.params import (
     OWN_TERMS,
+    TALLIES,
     TOKEN_BITS,
     TOKENS,
-    LaneParams,
     LaneLists,
+    LaneParams,
     Stencils,
     code_lists,
     code_params,
     code_stencil,
     precision_of,
-    TALLIES,
 )
 from squashcomp.models.lane.predictor import (
     begin_values,
@@ -53,8 +57,8 @@ from squashcomp.models.lane.scale import (
     COLUMN,
     FINE_CONTEXTS,
     SLOW,
-    begin_sizes,
     LaneScale,
+    begin_sizes,
     column_term,
     contexts_of,
     fine_contexts,
@@ -64,7 +68,6 @@ from squashcomp.models.lane.scale import (
     sizes_of,
     take_scale,
 )
-from squashcomp.models.lane.history import tap_at
 from squashcomp.models.lane.tables import read_tables, take_tables
 from squashcomp.models.lane.tiling import (
     LEG,
@@ -78,10 +81,7 @@ from squashcomp.models.lane.tiling import (
     take_leg,
 )
 from squashcomp.models.lane.tokens import fold, raw_counts, side_bits, tokens_of
-from squashcomp.entropy.range_coder import RangeBuffer, write_buffer, writing_buffer
-from squashcomp.container.fields import FieldWriter
-from squashcomp.models.common.gamma_code import MAX_WORDS_EACH
-from squashcomp.entropy.rans import LEAST_STATE, WORD_BITS, Coders, Words, push_bits, push_interval
+from squashcomp.models.plane import Floats, Ints, Singles
 
 VACANT = FINE_CONTEXTS  # in place of a fine context
 _MOST_RAW_BITS = 64
@@ -166,7 +166,9 @@ def subtract(
             for group in range(tiling.groups):
                 for step in range(first, min(first + LEG, tiling.steps)):
                     place, present = place_of(extent, group, step), live_lanes(leg, group, step)
-                    halves = predict(predictor, params, history, group, place) if params.quads else zeros
+                    halves = (
+                        predict(predictor, params, history, group, place) if params.quads else zeros
+                    )
                     found = load(leg.values, leg_place(group, step), GROUP)
                     numbers = where(present, fold(params, found, halves), 0)
                     at = ((turn * tiling.steps + step) * tiling.groups + group) * GROUP
@@ -179,7 +181,13 @@ def subtract(
 
 @inline
 def _record_terms(
-    scale: LaneScale, params: LaneParams, tiling: Tiling, group: int, step: int, record: Singles, at: int
+    scale: LaneScale,
+    params: LaneParams,
+    tiling: Tiling,
+    group: int,
+    step: int,
+    record: Singles,
+    at: int,
 ) -> None:
     for term in range(COLUMN):
         store(record, at + term * GROUP, own_term(scale, group, term))
@@ -244,7 +252,9 @@ def _make_intervals(frequencies: NDArray[np.uint32]) -> None:
 
 
 @inline
-def _push_raw_bits(params: LaneParams, words: Words, coders: Coders, tokens: Lanes, folded: Lanes) -> Coders:
+def _push_raw_bits(
+    params: LaneParams, words: Words, coders: Coders, tokens: Lanes, folded: Lanes
+) -> Coders:
     counts, raw = raw_counts(params, tokens), folded >> side_bits(params)
     if rarely(any_lane(counts > WORD_BITS)):
         for shift in range(_MOST_RAW_BITS - WORD_BITS, 0, -WORD_BITS):
@@ -285,14 +295,18 @@ def push_residuals(
             coders = load(states, group * GROUP, GROUP), get(positions, group)
             numbers = unsigned(load(folded, first + group * GROUP, GROUP))
             coders = _push_raw_bits(params, words, coders, tokens, numbers)
-            coders = push_interval(words, coders, precision, found >> WORD_BITS, found & LEAST_STATE - 1)
+            coders = push_interval(
+                words, coders, precision, found >> WORD_BITS, found & LEAST_STATE - 1
+            )
             store(states, group * GROUP, coders[0])
             put(positions, group, coders[1])
     return 0
 
 
 @kernel
-def _write_parameters(buffer: RangeBuffer, tallies: Ints, numbers: Ints, stencils: Stencils, lists: LaneLists) -> None:
+def _write_parameters(
+    buffer: RangeBuffer, tallies: Ints, numbers: Ints, stencils: Stencils, lists: LaneLists
+) -> None:
     params, _ = code_params(buffer, tallies, numbers)
     code_stencil(buffer, tallies, stencils.predictor)
     code_stencil(buffer, tallies, stencils.scale)

@@ -16,9 +16,9 @@ from squashcomp.compiler.lanes import Lanes, load, store
 from squashcomp.compiler.machine import get, put, rarely, to_int
 from squashcomp.compiler.shuffles import GROUP, gather
 from squashcomp.compiler.vectors import keep_rolled, slide_down, slide_up, where
-from squashcomp.models.plane import Ints
 from squashcomp.models.lane.params import MAX_AHEAD, MAX_BEHIND, MAX_COUNT, MAX_REFERENCE_LAG
 from squashcomp.models.lane.tiling import Tiling, row_of
+from squashcomp.models.plane import Ints
 
 _NO_ROW = 2 * MAX_COUNT  # a lag that leads before any plane
 
@@ -72,7 +72,9 @@ def extent_of(tiling: Tiling, taps: Ints, reference_rows: int, given: int, whole
     block_stride = tiling.groups * group_stride
     has_blank = tiling.skew or slots
     size = (depth + (1 if has_blank else 0) + copies) * block_stride if sound else -1
-    return Extent(behind, ahead, depth, given, reference_rows, copies, group_stride, block_stride, size)
+    return Extent(
+        behind, ahead, depth, given, reference_rows, copies, group_stride, block_stride, size
+    )
 
 
 @kernel
@@ -81,7 +83,9 @@ def whole_extent(tiling: Tiling, taps: Ints, reference_rows: int, given: int) ->
 
 
 @inline
-def take_history(arena: Arena, past: NDArray[Any], extent: Extent, tiling: Tiling, taps: Ints) -> History:
+def take_history(
+    arena: Arena, past: NDArray[Any], extent: Extent, tiling: Tiling, taps: Ints
+) -> History:
     lanes, padded = tiling.groups * GROUP, len(taps) // 2 + GROUP - 1 & -GROUP
     return History(
         past,
@@ -146,7 +150,9 @@ def lag_of(extent: Extent, reference_rows: Ints, row: int, slot: int) -> int:
 
 
 @helper
-def _copy_reference_rows(history: History, tiling: Tiling, reference_rows: Ints, cursor: Cursor, first: int, end: int) -> None:
+def _copy_reference_rows(
+    history: History, tiling: Tiling, reference_rows: Ints, cursor: Cursor, first: int, end: int
+) -> None:
     extent = history.extent
     for slot in range(1, extent.copies + 1):
         for lane in range(tiling.groups * GROUP):
@@ -170,7 +176,11 @@ def aim_taps(history: History, tiling: Tiling, reference_rows: Ints, cursor: Cur
         _copy_reference_rows(history, tiling, reference_rows, cursor, -extent.behind, tiling.steps)
     elif extent.reference_rows and not tiling.skew:
         for tap in range(len(history.taps) // 2):
-            put(history.lags, tap, lag_of(extent, reference_rows, cursor.turn, get(history.taps, 2 * tap)))
+            put(
+                history.lags,
+                tap,
+                lag_of(extent, reference_rows, cursor.turn, get(history.taps, 2 * tap)),
+            )
     for first in range(0, len(history.lags), GROUP):
         keep_rolled()
         lags = load(history.lags, first, GROUP)
@@ -178,7 +188,11 @@ def aim_taps(history: History, tiling: Tiling, reference_rows: Ints, cursor: Cur
         blocks = where(lags < cursor.turn + extent.given + 1, blocks, extent.depth)
         if extent.copies:
             blocks = where(lags > 0, lags + extent.depth, blocks)
-        store(history.offsets, first, _block_start(extent, blocks) + load(history.shifts, first, GROUP))
+        store(
+            history.offsets,
+            first,
+            _block_start(extent, blocks) + load(history.shifts, first, GROUP),
+        )
 
 
 @inline
@@ -223,7 +237,9 @@ def copy_margins(history: History, tiling: Tiling, reference_rows: Ints, cursor:
 
 
 @inline
-def end_step(history: History, tiling: Tiling, reference_rows: Ints, cursor: Cursor, step: int) -> None:
+def end_step(
+    history: History, tiling: Tiling, reference_rows: Ints, cursor: Cursor, step: int
+) -> None:
     if rarely(step + 1 == (history.extent.ahead if tiling.skew else tiling.steps)):
         close_margin(history, tiling, cursor)
         copy_margins(history, tiling, reference_rows, cursor)

@@ -31,7 +31,10 @@ def is_sound(
         and tiling.steps <= tiling.width
         and tiling.lanes <= MAX_LANES
         and (tiling.rows == 1 or tiling.width >= MIN_WIDTH)
-        and (values.given == 0 or (tiling.rows == 1 and not tiling.skew and not params.reference_rows))
+        and (
+            values.given == 0
+            or (tiling.rows == 1 and not tiling.skew and not params.reference_rows)
+        )
         and _fits(values, tiling, size)
         and _fits(sizes, tiling, size)
         and params.gauge <= QUAD * params.quads

@@ -7,14 +7,13 @@ import numpy as np
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from squashcomp.compiler.arena import Arena, fill, take
-from squashcomp.compiler.jit import shared
-from squashcomp.compiler.jit import helper, inline
+from squashcomp.compiler.jit import helper, inline, shared
 from squashcomp.compiler.machine import get, to_int
-from squashcomp.models.plane import Ints
-from squashcomp.models.common.alphabet import SignFold
-from squashcomp.models.common.gamma_code import CONTEXTS, SHELLS, code_numbers
 from squashcomp.entropy.range_coder import RangeBuffer
 from squashcomp.entropy.rans import MAX_PRECISION
+from squashcomp.models.common.alphabet import SignFold
+from squashcomp.models.common.gamma_code import CONTEXTS, SHELLS, code_numbers
+from squashcomp.models.plane import Ints
 
 QUAD = 4  # taps are counted and summed in fours
 MAX_TAPS = 128
@@ -172,7 +171,9 @@ def take_lists(arena: Arena, params: LaneParams, starts: int, groups: int) -> La
     sets, weights = (params.extra_pages + 1) * class_count(params), weight_count(params)
     return LaneLists(
         take(arena, params.rows * params.reference_rows, np.int64),
-        take(arena, starts if weights and params.arrangement != Arrangement.PICTURE else 0, np.int64),
+        take(
+            arena, starts if weights and params.arrangement != Arrangement.PICTURE else 0, np.int64
+        ),
         take(arena, starts, np.int64),
         take(arena, params.extra_pages, np.int64),
         take(arena, sets * (weights + 1) if weights else 0, np.int64),

@@ -11,20 +11,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.models.common.alphabet import SignFold
 from squashcomp.compiler.arena import Arena, fill, take
-from squashcomp.compiler.jit import helper, inline
-from squashcomp.compiler.jit import shared
+from squashcomp.compiler.jit import helper, inline, shared
 from squashcomp.compiler.lanes import Lanes, absolute, at_least, at_most, load, repeat, store
 from squashcomp.compiler.machine import get, put, to_int, wrapping_add
-from squashcomp.compiler.vectors import keep_rolled
 from squashcomp.compiler.shuffles import GROUP, look_up
-from squashcomp.compiler.vectors import cast, every_lane, floor, reinterpret, signed, where
-from squashcomp.models.plane import Floats, Ints
+from squashcomp.compiler.vectors import (
+    cast,
+    every_lane,
+    floor,
+    keep_rolled,
+    reinterpret,
+    signed,
+    where,
+)
 from squashcomp.models.lane.history import (
+    Cursor,
     History,
     fill_blank,
-    Cursor,
     locate,
     open_margin,
     place_of,
@@ -34,12 +38,13 @@ from squashcomp.models.lane.history import (
 from squashcomp.models.lane.params import (
     CLASSES,
     QUAD,
-    LaneParams,
     LaneLists,
+    LaneParams,
     class_count,
     weight_count,
 )
 from squashcomp.models.lane.tiling import LEG, Tiling, row_of, starts_in
+from squashcomp.models.plane import Floats, Ints
 
 BIAS, FIRST_TAP = 0, 1  # in a set of weights. Before the first set, the first tap's weight is 1.
 MAX_EXPONENT = 100  # of a weight's step
@@ -103,7 +108,9 @@ def _read_sets(predictor: LanePredictor, params: LaneParams, lists: LaneLists) -
     for index in range((params.extra_pages + 1) * classes):
         page, changes = index // classes, index * (weights + 1)
         for weight in range(weights):
-            change = wrapping_add(get(lists.changes, changes), get(lists.changes, changes + 1 + weight))
+            change = wrapping_add(
+                get(lists.changes, changes), get(lists.changes, changes + 1 + weight)
+            )
             exponent = wrapping_add(get(exponents, weight), change)
             if not -MAX_EXPONENT <= exponent <= MAX_EXPONENT:
                 return False
@@ -141,7 +148,9 @@ def _page_at(predictor: LanePredictor, tiling: Tiling, row: int, lane: int, cell
 
 
 @helper
-def _turn_pages(predictor: LanePredictor, params: LaneParams, tiling: Tiling, turn: int, cell: int) -> None:
+def _turn_pages(
+    predictor: LanePredictor, params: LaneParams, tiling: Tiling, turn: int, cell: int
+) -> None:
     weights, pages = weight_count(params), predictor.pages
     put(predictor.page, 0, _page_at(predictor, tiling, turn, 0, cell))
     for group in range(tiling.groups):
@@ -152,7 +161,11 @@ def _turn_pages(predictor: LanePredictor, params: LaneParams, tiling: Tiling, tu
                 put(predictor.page, 0, -1)
             first = group * weights * GROUP + (lane & GROUP - 1)
             for weight in range(weights if page != get(pages, lane) and not params.gauge else 0):
-                put(predictor.weights, first + weight * GROUP, get(predictor.sets, page * weights + weight))
+                put(
+                    predictor.weights,
+                    first + weight * GROUP,
+                    get(predictor.sets, page * weights + weight),
+                )
             put(pages, lane, page)
             least, most = min(least, page), max(most, page)
         put(predictor.page_range, 2 * group, least)
@@ -160,7 +173,9 @@ def _turn_pages(predictor: LanePredictor, params: LaneParams, tiling: Tiling, tu
 
 
 @inline
-def choose_pages(predictor: LanePredictor, params: LaneParams, tiling: Tiling, turn: int, step: int) -> None:
+def choose_pages(
+    predictor: LanePredictor, params: LaneParams, tiling: Tiling, turn: int, step: int
+) -> None:
     """At the start of each leg."""
     cell, within = divmod(step, predictor.cell_steps) if step else (0, 0)
     if within == 0:
@@ -253,7 +268,9 @@ def remember(
 
 
 @inline
-def begin_values(history: History, params: LaneParams, tiling: Tiling, anchors: Ints, turn: int) -> Cursor:
+def begin_values(
+    history: History, params: LaneParams, tiling: Tiling, anchors: Ints, turn: int
+) -> Cursor:
     """Open a pass from its anchors, which have been summed."""
     cursor, each = locate(history.extent, tiling, turn), starts_in(tiling, turn)
     for lane in range(each):

@@ -12,26 +12,25 @@ from squashcomp.compiler.arena import Arena, fill, take
 from squashcomp.compiler.jit import helper, inline
 from squashcomp.compiler.lanes import Lanes, at_least, at_most, lane, load, repeat, store
 from squashcomp.compiler.machine import get, put
-from squashcomp.compiler.vectors import keep_rolled
 from squashcomp.compiler.shuffles import GROUP
-from squashcomp.compiler.vectors import cast, reinterpret, signed, slide_up, where
-from squashcomp.models.plane import Ints, Singles
+from squashcomp.compiler.vectors import cast, keep_rolled, reinterpret, signed, slide_up, where
 from squashcomp.models.lane.history import (
+    Cursor,
     Extent,
     History,
     aim_taps,
     fill_blank,
-    Cursor,
     locate,
     open_margin,
+    place_of,
     prepare_taps,
     take_history,
-    place_of,
     tap_at,
 )
-from squashcomp.models.lane.params import OWN_TERMS, LaneParams, LaneLists
+from squashcomp.models.lane.params import OWN_TERMS, LaneLists, LaneParams
 from squashcomp.models.lane.tiling import Tiling, starts_in
 from squashcomp.models.lane.tokens import side_bits
+from squashcomp.models.plane import Ints, Singles
 
 LATEST, FAST, MEDIUM, SLOW, COLUMN = range(OWN_TERMS)
 FINE_CONTEXTS = 255
@@ -62,7 +61,9 @@ class Opened(NamedTuple):
 
 
 @inline
-def take_scale(arena: Arena, params: LaneParams, tiling: Tiling, extent: Extent, taps: Ints) -> LaneScale:
+def take_scale(
+    arena: Arena, params: LaneParams, tiling: Tiling, extent: Extent, taps: Ints
+) -> LaneScale:
     lanes = tiling.groups * GROUP
     past = take(arena, extent.size if params.scale_taps else 0, np.float32)
     return LaneScale(
@@ -137,7 +138,9 @@ def _hand_on(trails: Singles, groups: int) -> None:
 
 
 @inline
-def begin_sizes(scale: LaneScale, params: LaneParams, tiling: Tiling, lists: LaneLists, turn: int) -> Opened:
+def begin_sizes(
+    scale: LaneScale, params: LaneParams, tiling: Tiling, lists: LaneLists, turn: int
+) -> Opened:
     cursor, each = locate(scale.sizes.extent, tiling, turn), starts_in(tiling, turn)
     if tiling.skew:
         _hand_on(scale.trails, tiling.groups)
@@ -165,14 +168,18 @@ def _column_place(tiling: Tiling, group: int, step: int) -> int:
 
 
 @inline
-def column_term(scale: LaneScale, params: LaneParams, tiling: Tiling, group: int, step: int) -> Lanes:
+def column_term(
+    scale: LaneScale, params: LaneParams, tiling: Tiling, group: int, step: int
+) -> Lanes:
     if params.column_memory:
         return load(scale.columns, _column_place(tiling, group, step), GROUP)
     return repeat(np.float32(0), GROUP)
 
 
 @inline
-def fine_contexts(scale: LaneScale, params: LaneParams, tiling: Tiling, group: int, step: int) -> Lanes:
+def fine_contexts(
+    scale: LaneScale, params: LaneParams, tiling: Tiling, group: int, step: int
+) -> Lanes:
     """The scale in quarter-octaves. The latest size comes last, since a decoder waits for it."""
     weights, slow = scale.weights, own_term(scale, group, SLOW)
     blend = slow * get(weights, SLOW)
@@ -220,4 +227,6 @@ def follow(
         moved = where(live, means + (sizes - means) * opened.column_rate, means)
         store(scale.columns, _column_place(tiling, group, step), moved)
     if params.scale_taps:
-        store(scale.sizes.past, opened.cursor.start + place_of(scale.sizes.extent, group, step), sizes)
+        store(
+            scale.sizes.past, opened.cursor.start + place_of(scale.sizes.extent, group, step), sizes
+        )

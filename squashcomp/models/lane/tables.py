@@ -16,9 +16,9 @@ from squashcomp.compiler.lanes import Lanes, load, store
 from squashcomp.compiler.machine import get, put, to_int, wrapping_add
 from squashcomp.compiler.shuffles import GROUP, RAMP
 from squashcomp.compiler.vectors import keep_rolled, unsigned
-from squashcomp.models.plane import Floats
-from squashcomp.models.lane.params import TOKENS, LaneParams, LaneLists, precision_of
 from squashcomp.entropy.rans import MAX_PRECISION
+from squashcomp.models.lane.params import TOKENS, LaneLists, LaneParams, precision_of
+from squashcomp.models.plane import Floats
 
 STEP = 1.75  # 3.5 standard errors, where a bit spent on precision saves a bit
 LEAST_AMPLITUDE = 0.5  # a token with less does not occur
@@ -38,7 +38,9 @@ class TokenTables(NamedTuple):
 
 @inline
 def take_tables(arena: Arena, params: LaneParams) -> TokenTables:
-    return TokenTables(take(arena, TOKENS, np.float64), take(arena, params.contexts * TOKENS, np.uint32))
+    return TokenTables(
+        take(arena, TOKENS, np.float64), take(arena, params.contexts * TOKENS, np.uint32)
+    )
 
 
 @inline
@@ -112,7 +114,9 @@ def fill_slots(slots: NDArray[np.uint32], tables: TokenTables, params: LaneParam
     for context in range(params.contexts):
         for token in range(TOKENS):
             frequency = to_int(get(tables.frequencies, context * TOKENS + token))
-            entries = unsigned(load(RAMP, 0, GROUP)) + ((token << MAX_PRECISION | frequency - 1) << MAX_PRECISION)
+            entries = unsigned(load(RAMP, 0, GROUP)) + (
+                (token << MAX_PRECISION | frequency - 1) << MAX_PRECISION
+            )
             for offset in range(0, frequency, GROUP):
                 keep_rolled()
                 store(slots, start + offset, entries + offset)

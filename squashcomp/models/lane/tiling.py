@@ -11,13 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.compiler.arena import Arena, take, view
-from squashcomp.compiler.jit import shared
-from squashcomp.compiler.jit import helper, inline
+from squashcomp.compiler.jit import helper, inline, shared
 from squashcomp.compiler.lanes import Lanes, at_most, load, store
 from squashcomp.compiler.machine import get, put, to_int
 from squashcomp.compiler.shuffles import GROUP, RAMP, transpose
 from squashcomp.compiler.vectors import both, cast, keep_rolled, unsigned, where
-from squashcomp.models.plane import Ints
 from squashcomp.models.lane.params import Arrangement, LaneParams
 
 MAX_LANES = 4 * GROUP

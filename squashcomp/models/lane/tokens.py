@@ -4,13 +4,13 @@ A folded residual's token is a small float: its length and its first bits, and i
 the sides are kept apart. The bits in between are nearly noise, and go raw.
 """
 
-from squashcomp.models.common.alphabet import SignFold
-from squashcomp.compiler.jit import shared
-from squashcomp.compiler.jit import inline
+import numpy as np
+
+from squashcomp.compiler.jit import inline, shared
 from squashcomp.compiler.lanes import Lanes, at_least
 from squashcomp.compiler.vectors import bit_lengths, cast, signed, unsigned, where
+from squashcomp.models.common.alphabet import SignFold
 from squashcomp.models.lane.params import LaneParams
-import numpy as np
 
 
 @shared

@@ -14,10 +14,10 @@ import numpy as np
 from squashcomp.compiler.arena import Arena, fill, open_arena, shortfall, take
 from squashcomp.compiler.jit import helper, inline, kernel
 from squashcomp.compiler.machine import clamp, to_int
-from squashcomp.models.plane import Floats, Ints
 from squashcomp.models.common.gram import best_weight, blend, clear, factorise
 from squashcomp.models.lane.params import LaneParams, class_count
 from squashcomp.models.lane.predictor import FIRST_TAP, MAX_EXPONENT
+from squashcomp.models.plane import Floats, Ints
 from squashcomp.search.lane.sampling import (
     RIDGE,
     Drawn,
@@ -109,7 +109,9 @@ def _merge_bins(sums: Sums, work: _Progress, bins: int, thinning: int) -> None:
     """Two neighbours are tried together only if each is one segment so far."""
     grams, counts, spare, span = sums.grams, sums.counts, sums.grams[len(sums.grams) - 1], 1
     for index in range(bins):
-        work.costs[index] = _price(sums, grams[index], counts[index], thinning, bins > 0) if counts[index] else 0
+        work.costs[index] = (
+            _price(sums, grams[index], counts[index], thinning, bins > 0) if counts[index] else 0
+        )
         work.spans[index] = 1
     while span < bins:
         for left in range(0, bins - span, 2 * span):
@@ -157,7 +159,13 @@ def _quantise(factor: Floats, thinning: int, work: _Progress, scores: Ints, chan
 
 @kernel
 def fit_sets(
-    arena: Arena, drawn: Drawn, params: LaneParams, taps: Ints, edges: Ints, thinning: Ints, sets: Sets
+    arena: Arena,
+    drawn: Drawn,
+    params: LaneParams,
+    taps: Ints,
+    edges: Ints,
+    thinning: Ints,
+    sets: Sets,
 ) -> int:
     """Each row of `edges` cuts a part of the plane into bins of runs, or is one page of classes.
 
@@ -189,7 +197,9 @@ def fit_sets(
         while index < bins:
             if sums.counts[index]:
                 factorise(sums.grams[index], sums.weights, RIDGE, sums.factor)
-                _quantise(sums.factor, thinning[part], work, sets.scores[count], sets.changes[count])
+                _quantise(
+                    sums.factor, thinning[part], work, sets.scores[count], sets.changes[count]
+                )
                 sets.firsts[count] = part * bins + index
                 count += 1
             index += work.spans[index]

@@ -7,16 +7,16 @@ from numpy.typing import NDArray
 
 from squashcomp.compiler.arena import Arena, fill, open_arena, run_in_arena, shortfall, take
 from squashcomp.compiler.jit import helper, inline, kernel
-from squashcomp.compiler.lanes import at_least, at_most, lane, load, repeat, store
+from squashcomp.compiler.lanes import at_least, at_most, lane, load, repeat
 from squashcomp.compiler.machine import bit_length, get, put, to_int
 from squashcomp.compiler.shuffles import GROUP
 from squashcomp.compiler.vectors import unsigned, where
-from squashcomp.models.plane import Floats, Ints
+from squashcomp.entropy.rans import MAX_PRECISION
 from squashcomp.models.lane.encoding import VACANT, Entries
 from squashcomp.models.lane.params import MAX_CONTEXTS, TOKEN_BITS, TOKENS, LaneParams, precision_of
 from squashcomp.models.lane.tables import FRESH, STEP, compared, corrected, foreseen
 from squashcomp.models.lane.tokens import side_bits, tokens_of
-from squashcomp.entropy.rans import MAX_PRECISION
+from squashcomp.models.plane import Floats, Ints
 
 _LEAST_IN_END_CONTEXT = 48
 _BITS_PER_AMPLITUDE, _BITS_PER_TABLE = 3.0, 10.0  # roughly, with what rounding loses
@@ -54,7 +54,9 @@ def _table_bits(counts: Counts, tokens: int, params: LaneParams) -> float:
 
 
 @kernel
-def _sample_bits(params: LaneParams, folded: NDArray[Any], live: NDArray[np.uint8], spacing: int, counts: Counts) -> tuple[float, int, int]:
+def _sample_bits(
+    params: LaneParams, folded: NDArray[Any], live: NDArray[np.uint8], spacing: int, counts: Counts
+) -> tuple[float, int, int]:
     """The bits of a sample under one table, its size, and the number of tokens in it."""
     fill(counts, 0, TOKENS, 0)
     seen = used = 0
@@ -78,16 +80,26 @@ def longest_mantissa(params: LaneParams, largest: int, most: int) -> int:
     return 0
 
 
-def best_mantissa(params: LaneParams, folded: NDArray[Any], live: NDArray[np.uint8], count: int, longest: int) -> int:
+def best_mantissa(
+    params: LaneParams, folded: NDArray[Any], live: NDArray[np.uint8], count: int, longest: int
+) -> int:
     """Longer than the params' own, if the residuals' histogram is rough enough to pay for that."""
     spacing, counts = count // _TOKEN_SAMPLE | 1, np.empty(TOKENS, np.uint32)
 
     def bits(mantissa: int) -> float:
-        sampled, seen, used = _sample_bits(params._replace(mantissa=mantissa), folded, live, spacing, counts)
+        sampled, seen, used = _sample_bits(
+            params._replace(mantissa=mantissa), folded, live, spacing, counts
+        )
         chance = used / np.log(4)  # what a histogram saves on its own sample
-        return float((sampled + chance) * count / max(seen, 1) + _USUAL_TABLES * _BITS_PER_AMPLITUDE * used)
+        return float(
+            (sampled + chance) * count / max(seen, 1) + _USUAL_TABLES * _BITS_PER_AMPLITUDE * used
+        )
 
-    return min(range(params.mantissa, longest + 1), key=bits) if longest > params.mantissa else params.mantissa
+    return (
+        min(range(params.mantissa, longest + 1), key=bits)
+        if longest > params.mantissa
+        else params.mantissa
+    )
 
 
 @inline
@@ -136,7 +148,15 @@ def _count(entries: Entries, counts: Counts) -> tuple[int, int, int]:
 
 
 @helper
-def _pool(counts: Counts, first: int, last: int, tokens: int, shift: int, params: LaneParams, pooled: Counts) -> float:
+def _pool(
+    counts: Counts,
+    first: int,
+    last: int,
+    tokens: int,
+    shift: int,
+    params: LaneParams,
+    pooled: Counts,
+) -> float:
     """Coarser contexts, from row 0 of `pooled`, and the bits that they take."""
     contexts, bits = (last >> shift) - (first >> shift) + 1, 0.0
     for context in range(contexts):
@@ -166,7 +186,9 @@ def _best_steps(expected: float, count: float) -> int:
 
 
 @inline
-def _list_amplitudes(pooled: Counts, tokens: int, most: int, amplitudes: Floats, spans: Ints, listed: Ints) -> int:
+def _list_amplitudes(
+    pooled: Counts, tokens: int, most: int, amplitudes: Floats, spans: Ints, listed: Ints
+) -> int:
     """Returns how many there are. A table's counts are scaled down to at most `most`."""
     index, before = 0, (0, 0)
     fill(amplitudes, 0, tokens, 0.0)
@@ -187,9 +209,20 @@ def _list_amplitudes(pooled: Counts, tokens: int, most: int, amplitudes: Floats,
 
 
 @kernel
-def _choose(arena: Arena, params: LaneParams, entries: Entries, count: int, spans: Ints, listed: Ints, chosen: Floats) -> int:
+def _choose(
+    arena: Arena,
+    params: LaneParams,
+    entries: Entries,
+    count: int,
+    spans: Ints,
+    listed: Ints,
+    chosen: Floats,
+) -> int:
     open_arena(arena)
-    counts, pooled = take(arena, (VACANT + 1) * TOKENS, np.uint32), take(arena, MAX_CONTEXTS * TOKENS, np.uint32)
+    counts, pooled = (
+        take(arena, (VACANT + 1) * TOKENS, np.uint32),
+        take(arena, MAX_CONTEXTS * TOKENS, np.uint32),
+    )
     amplitudes = take(arena, TOKENS, np.float64)
     if shortfall(arena):
         return shortfall(arena)
@@ -203,8 +236,12 @@ def _choose(arena: Arena, params: LaneParams, entries: Entries, count: int, span
             shift, least = trial, bits
     _pool(counts, first, last, tokens, shift, params, pooled)
     tables = (last >> shift) - (first >> shift) + 1
-    precision = min(max(bit_length(_SLOTS_PER_VALUE * count // tables), _LEAST_PRECISION), precision_of(params))
-    stored = _list_amplitudes(pooled, tokens, _MOST_COUNTS_PER_SLOT << precision, amplitudes, spans[: 2 * tables], listed)
+    precision = min(
+        max(bit_length(_SLOTS_PER_VALUE * count // tables), _LEAST_PRECISION), precision_of(params)
+    )
+    stored = _list_amplitudes(
+        pooled, tokens, _MOST_COUNTS_PER_SLOT << precision, amplitudes, spans[: 2 * tables], listed
+    )
     chosen[0], chosen[1], chosen[2] = shift, first >> shift, tables
     chosen[3], chosen[4], chosen[5] = stored, precision, least
     return 0

@@ -12,7 +12,10 @@ from squashcomp.search.lane.trial import STATE_BITS
 _LANE_COUNTS = (1, 2, 4, 8, GROUP, 2 * GROUP, MAX_LANES)
 # Nanoseconds for a step, by its number of groups. A few groups wait side by side.
 _STEP_TIMES = (0, 36.0, 46.0, 64.0, 82.0)
-_PASS_TIME, _COPY_TIME = 70.0, 5.0  # for a group: in a wavefront, and for a reference row at each step
+_PASS_TIME, _COPY_TIME = (
+    70.0,
+    5.0,
+)  # for a group: in a wavefront, and for a reference row at each step
 _LEAST_BITS = 0.5  # for each value, below which bits are not thought any dearer
 _SHORTEST_STRETCH = 4
 _USUAL_MARGINS = 12  # steps
@@ -37,7 +40,9 @@ def _steps(width: int, lanes: int) -> int:
     return min(-(-steps // GROUP) * GROUP | GROUP, width) if steps > _ALIASING_STEPS else steps
 
 
-def _options(outline: Outline, bits_per_nanosecond: float) -> Iterator[tuple[bool, float, int, int]]:
+def _options(
+    outline: Outline, bits_per_nanosecond: float
+) -> Iterator[tuple[bool, float, int, int]]:
     """Whether each takes too much room, its cost in bits, its arrangement and its steps."""
     rows, width = outline.rows, outline.width
     kinds = [Arrangement.PICTURE] if outline.picture else [Arrangement.STRETCHES]
@@ -54,7 +59,12 @@ def _options(outline: Outline, bits_per_nanosecond: float) -> Iterator[tuple[boo
             time = passes * (each + wavefront * groups * _PASS_TIME)
             starts = 0 if outline.picture else rows if wavefront else rows * lanes
             cost = lanes * STATE_BITS + starts * outline.start_bits + time * bits_per_nanosecond
-            places = (passes + copies + outline.references) * groups * GROUP * (steps + outline.reach + _USUAL_MARGINS)
+            places = (
+                (passes + copies + outline.references)
+                * groups
+                * GROUP
+                * (steps + outline.reach + _USUAL_MARGINS)
+            )
             yield places > PLACES_PER_VALUE * rows * width + SPARE_PLACES, cost, int(kind), steps
 
 

@@ -1,19 +1,16 @@
 """Choosing how the lane engine codes a plane."""
 
-import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from squashcomp.models.common.alphabet import SignFold
-from squashcomp.models.plane import Ints, Plane
-from squashcomp.search.sampling import middle, sample_of, sorted_sample
 from squashcomp.models.common.geometry import Geometry
 from squashcomp.models.lane.limits import MAX_NARROW_BOUND
 from squashcomp.models.lane.params import MAX_BOUND, QUAD, LaneParams
+from squashcomp.models.plane import Ints, Plane
 from squashcomp.search.lane import predictors, stencils
-from squashcomp.search.levels import LaneBudget
 from squashcomp.search.lane.layout import Outline, choose_layout
 from squashcomp.search.lane.scales import likely_scales
 from squashcomp.search.lane.trial import (
@@ -26,6 +23,8 @@ from squashcomp.search.lane.trial import (
     fitted_scale,
     subtract,
 )
+from squashcomp.search.levels import LaneBudget
+from squashcomp.search.sampling import middle, sample_of, sorted_sample
 
 _SAMPLE = 2048
 _CLUSTERED = 128  # the widest interquartile range that tokens resolve without a prediction
@@ -80,11 +79,22 @@ def _row_lags(geometry: Geometry) -> Ints:
     return NOTHING if geometry.picture else geometry.reference_rows.reshape(-1)
 
 
-def _layout(plane: Plane, geometry: Geometry, reach: int, bits: float, start_bits: float, budget: LaneBudget) -> LaneParams:
+def _layout(
+    plane: Plane, geometry: Geometry, reach: int, bits: float, start_bits: float, budget: LaneBudget
+) -> LaneParams:
     flat, count = _is_flattened(geometry), plane.spec.count
     rows = 1 if flat else geometry.rows
     reference_rows = len(_row_lags(geometry)) // rows
-    outline = Outline(rows, plane.spec.size // rows, geometry.picture and not flat, reference_rows, geometry.given, reach, bits, start_bits)
+    outline = Outline(
+        rows,
+        plane.spec.size // rows,
+        geometry.picture and not flat,
+        reference_rows,
+        geometry.given,
+        reach,
+        bits,
+        start_bits,
+    )
     return choose_layout(outline, budget.time_share)._replace(
         mantissa=1 + sum(count >= least for least in _COUNTS_FOR_MANTISSA[: 1 + budget.trials]),
         context_shift=budget.context_shift,
@@ -102,12 +112,19 @@ def _candidate_taps(geometry: Geometry, budget: LaneBudget) -> Ints:
     return taps
 
 
-def _predicted(plane: Plane, geometry: Geometry, impression: _Impression, budget: LaneBudget) -> Coding:
+def _predicted(
+    plane: Plane, geometry: Geometry, impression: _Impression, budget: LaneBudget
+) -> Coding:
     lowest, highest = map(int, plane.bounds)
-    centre, taps = int(sorted_sample(plane)[len(sorted_sample(plane)) // 2]), _candidate_taps(geometry, budget)
+    centre, taps = (
+        int(sorted_sample(plane)[len(sorted_sample(plane)) // 2]),
+        _candidate_taps(geometry, budget),
+    )
     reach, smoothness = -int(taps[:, 1].min()), max(impression.change - impression.bend + 0.3, 0)
     start_bits = _START_BITS + _SMOOTH_START_BITS * smoothness + _FAR_START_BITS * reach
-    params = _layout(plane, geometry, reach, impression.noise_bits + 1, start_bits, budget)._replace(
+    params = _layout(
+        plane, geometry, reach, impression.noise_bits + 1, start_bits, budget
+    )._replace(
         centre=centre,
         below=min(centre - lowest, MAX_BOUND),
         above=min(highest - centre, MAX_BOUND),
@@ -128,11 +145,16 @@ def _predicted(plane: Plane, geometry: Geometry, impression: _Impression, budget
         fits = [predictors.fit_along_rows(tiled, params, taps, budget)]
         if budget.trials and geometry.rows <= _FEW_CHANNELS:
             fits.append(predictors.fit_pages(tiled, params, taps, range(geometry.rows), budget))
-    best = _shortest(_coded(subtract(tiled, fitted, taps, lists, False), geometry, budget) for fitted, lists in fits)
+    best = _shortest(
+        _coded(subtract(tiled, fitted, taps, lists, False), geometry, budget)
+        for fitted, lists in fits
+    )
     if not budget.trials:
         return best
     signed = best.residuals.params._replace(fold=int(SignFold.SIGNED), mantissa=params.mantissa)
-    return _shortest([best, _coded(subtract(tiled, signed, taps, best.residuals.lists, True), geometry, budget)])
+    return _shortest(
+        [best, _coded(subtract(tiled, signed, taps, best.residuals.lists, True), geometry, budget)]
+    )
 
 
 def _direct(plane: Plane, geometry: Geometry, budget: LaneBudget) -> Coding:
@@ -143,7 +165,9 @@ def _direct(plane: Plane, geometry: Geometry, budget: LaneBudget) -> Coding:
     one_sided = mode - lowest <= _NEAR_LOWEST
     bits = -float((shares * np.log2(shares)).sum())
     params = _layout(plane, geometry, 0, bits, _START_BITS / 2, budget)._replace(
-        fold=int(SignFold.UNSIGNED if one_sided else SignFold.SIGNED), centre=lowest if one_sided else mode, mantissa=1
+        fold=int(SignFold.UNSIGNED if one_sided else SignFold.SIGNED),
+        centre=lowest if one_sided else mode,
+        mantissa=1,
     )
     lags = _row_lags(geometry) if budget.scale_samples else NOTHING
     params = params._replace(reference_rows=len(lags) // params.rows)
@@ -159,7 +183,11 @@ def plan(plane: Plane, geometry: Geometry, budget: LaneBudget) -> Coding:
     gain = impression.level - impression.change
     if budget.careful:
         codings = [_predicted(plane, geometry, impression, budget)]
-        return _shortest(codings + [_direct(plane, geometry, budget)] if clustered and gain < _CLOSE_BITS else codings)
+        return _shortest(
+            codings + [_direct(plane, geometry, budget)]
+            if clustered and gain < _CLOSE_BITS
+            else codings
+        )
     if clustered and gain < _CLEAR_LOSS and not geometry.given:
         return _direct(plane, geometry, budget)
     return _predicted(plane, geometry, impression, budget)

@@ -6,14 +6,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from squashcomp.compiler.arena import run_in_arena
-from squashcomp.models.plane import Ints
-from squashcomp.models.lane.params import CLASSES, QUAD, LaneParams, LaneLists, class_count, weight_count
+from squashcomp.models.lane.params import (
+    CLASSES,
+    QUAD,
+    LaneLists,
+    LaneParams,
+    class_count,
+    weight_count,
+)
 from squashcomp.models.lane.predictor import FIRST_TAP, cell_steps, stretch_cells
 from squashcomp.models.lane.tiling import LEG
-from squashcomp.search.levels import LaneBudget
+from squashcomp.models.plane import Ints
 from squashcomp.search.lane.fitting import BITS_PER_WEIGHT, Sets, fit_sets, score_taps
 from squashcomp.search.lane.sampling import LEVELS, RUN, run_count
 from squashcomp.search.lane.trial import NO_LISTS, TiledPlane
+from squashcomp.search.levels import LaneBudget
 
 _VALUES_PER_SCORED, _LEAST_SCORED = 64, 768
 _SCORED_RUNS = 128  # together, since the best weights drift, and differ between channels
@@ -74,7 +81,9 @@ def without_classes(params: LaneParams) -> LaneParams:
 
 def _fit(tiled: TiledPlane, params: LaneParams, taps: Ints, edges: Ints, thinning: Ints) -> Fit:
     weights, bins = weight_count(params), len(edges) * (edges.shape[1] - 1) * class_count(params)
-    sets = Sets(*(np.zeros(shape, np.int64) for shape in ((bins, weights), (bins, weights + 1), bins)))
+    sets = Sets(
+        *(np.zeros(shape, np.int64) for shape in ((bins, weights), (bins, weights + 1), bins))
+    )
     found = -run_in_arena(fit_sets, tiled.drawn, params, taps.reshape(-1), edges, thinning, sets)
     scores, changes, firsts = (array[: max(found, 1)] for array in sets)
     firsts[0] = 0
@@ -113,7 +122,9 @@ def fit_along_rows(tiled: TiledPlane, params: LaneParams, taps: Ints, budget: La
     return _fit(tiled, params, taps, edges, np.full(len(edges), max(thinning, 1)))
 
 
-def fit_pages(tiled: TiledPlane, params: LaneParams, taps: Ints, rows: Sequence[int], budget: LaneBudget) -> Fit:
+def fit_pages(
+    tiled: TiledPlane, params: LaneParams, taps: Ints, rows: Sequence[int], budget: LaneBudget
+) -> Fit:
     """One page from each of the given rows."""
     tiling = tiled.tiling
     bounds = np.array([*rows, tiling.rows])

@@ -10,18 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.compiler.arena import Arena, fill, take
-from squashcomp.compiler.jit import shared
-from squashcomp.compiler.jit import helper, inline
+from squashcomp.compiler.jit import helper, inline, shared
 from squashcomp.compiler.lanes import lane, load, repeat, store, total
 from squashcomp.compiler.machine import get, put, to_int
 from squashcomp.compiler.shuffles import GROUP, HALF, pick
 from squashcomp.compiler.vectors import cast, keep_rolled
-from squashcomp.models.plane import Floats, Ints
 from squashcomp.models.common.gram import BLOCK, add_samples, clear, factorise, solve
 from squashcomp.models.lane.history import Extent, lag_of, locate, place_of, start_of
 from squashcomp.models.lane.params import LaneParams, weight_count
 from squashcomp.models.lane.predictor import BIAS, FIRST_TAP, activity_levels, classes_of
 from squashcomp.models.lane.tiling import Tiling
+from squashcomp.models.plane import Floats, Ints
 
 RUN = 16  # steps
 LEVELS = 128  # of activity
@@ -81,7 +80,9 @@ def start_sums(sums: Sums) -> None:
 
 
 @inline
-def _read_run(drawn: Drawn, taps: Ints, sums: Sums, row: int, at_lane: int, first: int, count: int) -> int:
+def _read_run(
+    drawn: Drawn, taps: Ints, sums: Sums, row: int, at_lane: int, first: int, count: int
+) -> int:
     """Copy the present samples with their errors, and return their number."""
     tiling, extent, size = drawn.tiling, drawn.extent, len(sums.factor)
     cursor, slot = locate(extent, tiling, row + tiling.skew * at_lane), 0
@@ -183,7 +184,9 @@ def sum_runs(
 
 
 @helper
-def update_pilot(drawn: Drawn, params: LaneParams, taps: Ints, sums: Sums, runs: tuple[int, int]) -> None:
+def update_pilot(
+    drawn: Drawn, params: LaneParams, taps: Ints, sums: Sums, runs: tuple[int, int]
+) -> None:
     values = (runs[1] - runs[0]) * min(RUN, drawn.tiling.steps)
     thinning = max(values // (_PILOT_SAMPLES_PER_WEIGHT * sums.weights), 1)
     sum_runs(drawn, params, taps, sums, runs, thinning, (to_int(0), to_int(1)))

@@ -8,14 +8,13 @@ from numpy.typing import NDArray
 from squashcomp.compiler.arena import fill
 from squashcomp.compiler.jit import inline, kernel
 from squashcomp.compiler.lanes import at_most, lane, load, repeat, store, total
-from squashcomp.compiler.machine import get
 from squashcomp.compiler.shuffles import GROUP
 from squashcomp.compiler.vectors import cast, unsigned, where
-from squashcomp.models.plane import Floats, Ints, Singles
-from squashcomp.models.lane.tokens import tokens_of
 from squashcomp.models.lane.params import LaneParams
 from squashcomp.models.lane.scale import codes_of, number_of, sizes_of
 from squashcomp.models.lane.tiling import Tiling
+from squashcomp.models.lane.tokens import tokens_of
+from squashcomp.models.plane import Floats, Ints, Singles
 
 _LEVEL_STEPS = 64  # from a start, over which its level is measured
 _PRIOR_SIZE = 0.25  # added to their sum, so that a silent start is not taken for certain
@@ -38,7 +37,10 @@ def find_levels(
             sizes = counts = repeat(np.float32(0), GROUP)
             for step in range(min(_LEVEL_STEPS, tiling.steps)):
                 at = (start // each * tiling.steps + step) * stride + group * GROUP
-                present, tokens = load(live, at, GROUP) != 0, tokens_of(params, unsigned(load(folded, at, GROUP)))
+                present, tokens = (
+                    load(live, at, GROUP) != 0,
+                    tokens_of(params, unsigned(load(folded, at, GROUP))),
+                )
                 sizes = where(present, sizes + sizes_of(params, tokens), sizes)
                 counts = where(present, counts + 1, counts)
             octaves = codes_of((sizes + _PRIOR_SIZE) / counts) + 2 >> 2
@@ -48,7 +50,9 @@ def find_levels(
 
 
 @inline
-def _add_products(record: Singles, first: int, weights: Floats, scaled: Singles, gram: Singles) -> None:
+def _add_products(
+    record: Singles, first: int, weights: Floats, scaled: Singles, gram: Singles
+) -> None:
     """For a group of samples. `gram` holds a sum in each lane, and the sizes come last in it."""
     terms, sizes = len(weights), load(record, first, GROUP)
     expected = repeat(np.float32(_LEAST_EXPECTED), GROUP)
@@ -66,7 +70,9 @@ def _add_products(record: Singles, first: int, weights: Floats, scaled: Singles,
 
 
 @kernel
-def _fit(record: Singles, codes: Ints, weights: Floats, scaled: Singles, lanes: Singles, gram: Floats) -> None:
+def _fit(
+    record: Singles, codes: Ints, weights: Floats, scaled: Singles, lanes: Singles, gram: Floats
+) -> None:
     terms = len(codes)
     for term in range(terms):
         weights[term] = number_of(codes[term]) if codes[term] else 0.0

@@ -5,8 +5,8 @@ import numpy as np
 from squashcomp.models.common.geometry import Geometry
 from squashcomp.models.lane.params import LaneParams
 from squashcomp.search.lane import stencils
-from squashcomp.search.levels import LaneBudget
 from squashcomp.search.lane.trial import ScaleChoice
+from squashcomp.search.levels import LaneBudget
 
 # Codes of weights that serve well without a fit: the latest size, the fast, medium and slow means,
 # the column's, and the nearest taps'.
@@ -31,7 +31,10 @@ def likely_scales(geometry: Geometry, params: LaneParams, budget: LaneBudget) ->
         taps, codes, kinds = stencils.NO_TAPS, _SERIES, [(counts, 0, 0)] + [(0, 0, 0)] * counts
     else:
         taps = stencils.reference_sizes(params.reference_rows) if fitted else stencils.NO_TAPS
-        codes, kinds = _CHANNELS, [(counts, 1, _SHORT_MEMORY)] + [(counts, 0, _SHORT_MEMORY)] * counts
+        codes, kinds = (
+            _CHANNELS,
+            [(counts, 1, _SHORT_MEMORY)] + [(counts, 0, _SHORT_MEMORY)] * counts,
+        )
     if len(taps):
         taps = stencils.within_reach(taps, 1, params.steps // 2, params.steps // 2)
     weights = np.array((codes + [_UNTRIED] * len(taps))[: len(_SERIES) + len(taps)])

@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
-from squashcomp.models.plane import Ints
 from squashcomp.models.lane.params import MAX_BEHIND, QUAD
+from squashcomp.models.plane import Ints
 
 Taps = list[tuple[int, int]]
 
@@ -78,7 +78,9 @@ def picture_sizes(shape: tuple[int, ...]) -> Ints:
 
 def reference_sizes(reference_rows: int) -> Ints:
     slots = range(1, min(reference_rows, _SIZED_REFERENCES) + 1)
-    return np.array([(slot, shift) for slot in slots for shift in _REFERENCE_SIZES], np.int64).reshape(-1, 2)
+    return np.array(
+        [(slot, shift) for slot in slots for shift in _REFERENCE_SIZES], np.int64
+    ).reshape(-1, 2)
 
 
 def flattened(taps: Ints, width: int) -> Ints:

@@ -8,17 +8,14 @@ from numpy.typing import NDArray
 from squashcomp.compiler.arena import run_in_arena
 from squashcomp.compiler.memory import aligned_empty
 from squashcomp.compiler.shuffles import GROUP
-from squashcomp.container.fields import FieldWriter
-from squashcomp.models.plane import Ints, Plane, Singles
-from squashcomp.models.lane.scale import COLUMN
-from squashcomp.models.common.gamma_code import MAX_WORDS_EACH
-from squashcomp.models.lane import encoding
-from squashcomp.models.lane.codec import PRECISIONS, mask_items, given_rows
-from squashcomp.models.lane.history import whole_extent
-from squashcomp.models.lane.params import OWN_TERMS, LaneParams, LaneLists, Stencils
-from squashcomp.models.lane.tiling import items_of, tiling_of
-from squashcomp.entropy.range_coder import write_buffer, writing_buffer
 from squashcomp.entropy.rans import MAX_PRECISION, WORD_BITS
+from squashcomp.models.lane import encoding
+from squashcomp.models.lane.codec import PRECISIONS, given_rows, mask_items
+from squashcomp.models.lane.history import whole_extent
+from squashcomp.models.lane.params import OWN_TERMS, LaneLists, LaneParams, Stencils
+from squashcomp.models.lane.scale import COLUMN
+from squashcomp.models.lane.tiling import items_of, tiling_of
+from squashcomp.models.plane import Ints, Plane, Singles
 from squashcomp.search.lane.histograms import best_mantissa, choose_tables, longest_mantissa
 from squashcomp.search.lane.sampling import Drawn
 from squashcomp.search.lane.scale_fit import find_levels, fit_weights
@@ -35,7 +32,9 @@ _BITS_PER_NUMBER = 2.0  # of the predictor's, about
 class TiledPlane:
     """A plane that is drawn for some taps, and so for any that reach no further."""
 
-    def __init__(self, plane: Plane, params: LaneParams, taps: Ints, lags: Ints, wide: bool) -> None:
+    def __init__(
+        self, plane: Plane, params: LaneParams, taps: Ints, lags: Ints, wide: bool
+    ) -> None:
         self.wide, (self.integer, real) = wide, PRECISIONS[wide]
         self.count, self.tiling = plane.spec.count, tiling_of(params, plane.spec.size)
         self.values, self.absent = items_of(plane.stored), mask_items(plane.spec)
@@ -93,7 +92,9 @@ class Coding(NamedTuple):
     bits: float
 
 
-def subtract(tiled: TiledPlane, params: LaneParams, taps: Ints, lists: LaneLists, rough: bool) -> Residuals:
+def subtract(
+    tiled: TiledPlane, params: LaneParams, taps: Ints, lists: LaneLists, rough: bool
+) -> Residuals:
     """With `rough`, tokens are made finer than the params say if that pays."""
     tiling, drawn, taps = tiled.tiling, tiled.drawn, taps.reshape(-1)
     places = tiling.passes * tiling.steps * tiling.groups * GROUP
@@ -166,11 +167,16 @@ def finish(coding: Coding) -> bytes:
     tiled, folded = residuals.tiled, residuals.folded
     groups = tiled.tiling.groups
     most_bits = MAX_PRECISION + 1 + residuals.largest.bit_length()
-    words = aligned_empty((groups, len(folded) // groups * most_bits // WORD_BITS + 4 * GROUP), np.uint16)
+    words = aligned_empty(
+        (groups, len(folded) // groups * most_bits // WORD_BITS + 4 * GROUP), np.uint16
+    )
     states, positions = np.empty(groups * GROUP, np.uint32), np.empty(groups, np.int64)
     given = lists, folded, coding.entries, words, states, positions
     failed = run_in_arena(encoding.push_residuals, params, *given)
-    coded = [row[first % words.shape[1] or len(row) :] for row, first in zip(words, positions.tolist(), strict=True)]
+    coded = [
+        row[first % words.shape[1] or len(row) :]
+        for row, first in zip(words, positions.tolist(), strict=True)
+    ]
 
     lists = lists._replace(
         anchors=_differences(tiled.anchors) if params.quads else NOTHING,

@@ -128,6 +128,10 @@ def write_leftovers(out: FieldWriter, data: bytes, level: Level) -> None:
         packed[Method.DEFLATE] = pack_deflate(data, dictionary=b"")
     method = min(packed, key=lambda method: len(packed[method]) + 2 * (method != Method.STORED))
     index = GENERAL_METHODS.index(method)
-    for number in [len(data) * FIRST_METHODS + index] if index < FIRST_METHODS else [LATER_METHOD, index, len(data)]:
+    for number in (
+        [len(data) * FIRST_METHODS + index]
+        if index < FIRST_METHODS
+        else [LATER_METHOD, index, len(data)]
+    ):
         out.uint(number)
     (out.raw if method == Method.STORED else out.blob)(packed[method])

@@ -38,7 +38,9 @@ def _rank(plane: Plane, is_sorted: bool, certain: bool) -> Split | None:
 
 def _scattered(plane: Plane) -> Ints:
     """A sorted sample, taken value by value so that neighbours' likeness does not count."""
-    return np.sort(ordered(plane.present[:: -(-len(plane.present) // _SAMPLE) | 1]))
+    return np.sort(
+        ordered(plane.widened(plane.stored_present[:: -(-plane.spec.count // _SAMPLE) | 1]))
+    )
 
 
 @kernel

@@ -32,12 +32,12 @@ def split_ordered(plane: Plane) -> Split:
 
 
 def find_constant(plane: Plane) -> Split | None:
-    bits = bits_of(plane.present)
+    bits = bits_of(plane.stored_present)
     if not len(bits):
         return Split(Constant(0), [])
     if bits[0] != bits[-1] or bits[0] != bits[len(bits) // 2] or np.count_nonzero(bits != bits[0]):
         return None
-    return Split(Constant(int(ordered(plane.present[:1])[0])), [])
+    return Split(Constant(int(ordered(plane.widened(plane.stored_present[:1]))[0])), [])
 
 
 def set_aside(plane: Plane, places: Mask) -> Split:
@@ -95,6 +95,6 @@ def find_fill(plane: Plane) -> Split | None:
         usual = np.sort(others)[: math.ceil(_USUAL_TENTHS * len(others) / 10)].mean()
         jump = middle(changes[edges]) - (_INTEGER_JUMP if sample.dtype.kind == "i" else 0)
         if jump > _FILL_JUMP * usual:
-            split = set_aside(plane, plane.values == fill)
+            split = set_aside(plane, plane.stored == fill.item())
             return split._replace(certain=jump > _SURE_JUMP * usual)
     return None

@@ -8,7 +8,7 @@ from squashcomp.models.common.hashing import chain, hash_bits
 from squashcomp.models.plane import Ints, Plane
 from squashcomp.search.sampling import central, middle, sample_of
 from squashcomp.search.transforms.distinct import number_values
-from squashcomp.transforms.base import Split, ordered
+from squashcomp.transforms.base import Split, bits_of, ordered
 from squashcomp.transforms.repeats import Repeats
 
 _MIN_SHARE = 0.2  # of the values that are held, or of the probes that are copies
@@ -94,9 +94,9 @@ def _measure_copies(values: Ints, table: Ints, bits: int, distances: Ints) -> No
 
 def find_copies(plane: Plane) -> Split | None:
     """Where long stretches come again exactly."""
-    values = ordered(plane.present)
-    if len(values) < _MIN_FOR_COPIES or not _has_rich_copies(values):
+    if plane.spec.count < _MIN_FOR_COPIES or not _has_rich_copies(bits_of(plane.stored_present)):
         return None
+    values = ordered(plane.present)
     bits = len(values).bit_length()
     distances = np.empty(len(values), np.int64)
     _measure_copies(values, np.zeros(1 << bits, np.int64), bits, distances)
@@ -147,8 +147,7 @@ def _regular_distances(values: Ints) -> Ints | None:
 
 def find_recurring(plane: Plane) -> Split | None:
     """Where many ids come round in roughly the same order."""
-    values = ordered(plane.present)
-    if _regular_distances(central(values, _ID_SAMPLE)) is None:
+    if _regular_distances(plane.widened(central(plane.stored_present, _ID_SAMPLE))) is None:
         return None
-    distances = _regular_distances(values)
+    distances = _regular_distances(plane.present)
     return None if distances is None else _split(plane, distances)

@@ -18,7 +18,7 @@ def find_runs(plane: Plane) -> Split | None:
     sample = bits_of(sample_of(plane, _SAMPLE))
     if np.count_nonzero(sample[1:] != sample[:-1]) * _LONG_RUN > len(sample):
         return None
-    bits = bits_of(plane.present)
+    bits = bits_of(plane.stored_present)
     starts = np.flatnonzero(np.concatenate([[True], bits[1:] != bits[:-1]]))
     if len(starts) * _LONG_RUN > len(bits):
         return None

@@ -144,7 +144,7 @@ def _wants_differences(row: Plane) -> bool:
         return False
     if _has_far_levels(sample, changes):
         return True
-    stretch = central(row.present, _SAMPLE // 2)
+    stretch = row.widened(central(row.stored_present, _SAMPLE // 2))
     busy = moving > _BUSY_SHARE * len(changes)
     return bool(busy) and _strains_a_fit((stretch - stretch[0]).astype(np.float64))
 
@@ -153,6 +153,6 @@ def find_difference(plane: Plane) -> Split | None:
     """For sorted values, and for those so smooth that a fit would run out of precision."""
     spec, centre = plane.spec, tuple(length // 2 for length in plane.spec.shape[:-1])
     row = PlaneSpec(spec.shape[-1:], absent=None if spec.absent is None else spec.absent[centre])
-    if not _wants_differences(Plane(plane.values[centre], row) if centre else plane):
+    if not _wants_differences(Plane(plane.stored[centre], row) if centre else plane):
         return None
     return Split(Difference(), Difference().split(plane))

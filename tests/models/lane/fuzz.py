@@ -12,17 +12,37 @@ import numpy as np
 
 from squashcomp.container.fields import FieldReader
 from squashcomp.errors import CorruptDataError
-from squashcomp.models.plane import PlaneSpec
 from squashcomp.models.lane import encoding
 from squashcomp.models.lane.codec import decode_into
-from squashcomp.models.lane.params import LaneParams, LaneLists, Stencils
-from squashcomp.search import levels
+from squashcomp.models.lane.params import LaneLists, LaneParams, Stencils
+from squashcomp.models.plane import PlaneSpec
 from squashcomp.search.geometry import choose_geometry
 from squashcomp.search.lane.plan import plan
 from squashcomp.search.lane.trial import finish
 from tests.models.lane import specimens
 
-EXTREMES = [0, 1, -1, 2, 7, 8, 16, 17, 63, 64, 65, 128, 255, 256, 2**13, 2**25, 2**31, 2**61, 2**63 - 1, -(2**63)]
+EXTREMES = [
+    0,
+    1,
+    -1,
+    2,
+    7,
+    8,
+    16,
+    17,
+    63,
+    64,
+    65,
+    128,
+    255,
+    256,
+    2**13,
+    2**25,
+    2**31,
+    2**61,
+    2**63 - 1,
+    -(2**63),
+]
 LENGTHS = [1, 2, 3, 4, 5, 15, 16, 17, 31, 33, 47, 48, 49, 63, 64, 65, 127, 129, 255, 257, 513, 1025]
 
 
@@ -62,12 +82,16 @@ def nonsense(rng):
     spec, honest = plane.spec, encoding.pack_parameters
     if rng.random() < 0.2:
         absent = rng.random(spec.size) < rng.random()
-        spec = PlaneSpec((spec.size,), absent=absent, references=(rng.normal(size=spec.size),) * rng.integers(3))
+        spec = PlaneSpec(
+            (spec.size,), absent=absent, references=(rng.normal(size=spec.size),) * rng.integers(3)
+        )
 
     def pack(wide, params, stencils, lists):
         names = rng.choice(LaneParams._fields, rng.integers(3))
         params = params._replace(**{name: changed(rng, getattr(params, name)) for name in names})
-        return honest(wide ^ (rng.random() < 0.1), params, *refitted(rng, params, stencils, lists, spec.size))
+        return honest(
+            wide ^ (rng.random() < 0.1), params, *refitted(rng, params, stencils, lists, spec.size)
+        )
 
     with mock.patch.object(encoding, "pack_parameters", pack):
         payload = bytearray(finish(coding))
@@ -76,7 +100,9 @@ def nonsense(rng):
     if rng.random() < 0.1:
         del payload[rng.integers(len(payload)) :]
     try:
-        decode_into(FieldReader(payload), spec, np.empty(spec.shape, rng.choice(["i1", "i2", "i4", "i8"])))
+        decode_into(
+            FieldReader(payload), spec, np.empty(spec.shape, rng.choice(["i1", "i2", "i4", "i8"]))
+        )
     except CorruptDataError:
         return "refused"
     return "decoded"
@@ -87,26 +113,43 @@ def awkward_plane(rng):
         pass
     if rng.random() < 0.3:
         shape = [int(np.prod(shape))]
-    values = rng.standard_t(rng.choice([1, 3, 30]), shape) * 2.0 ** rng.choice([-2, 0, 3, 12, 26, 40, 61])
+    values = rng.standard_t(rng.choice([1, 3, 30]), shape) * 2.0 ** rng.choice(
+        [-2, 0, 3, 12, 26, 40, 61]
+    )
     for axis in rng.integers(0, len(shape), rng.integers(3)):
         values = values.cumsum(axis)
-    values = np.rint(np.abs(values) if rng.random() < 0.2 else values).clip(-(2.0**63), 2.0**63 - 1024)
+    values = np.rint(np.abs(values) if rng.random() < 0.2 else values).clip(
+        -(2.0**63), 2.0**63 - 1024
+    )
     values = values.astype(np.int64) + np.int64(rng.choice([0, 0, 10**6, 2**63 - 1]))
-    values.reshape(-1)[rng.integers(values.size) :][: rng.choice([0, 100, 10_000])] = rng.choice(EXTREMES)
+    values.reshape(-1)[rng.integers(values.size) :][: rng.choice([0, 100, 10_000])] = rng.choice(
+        EXTREMES
+    )
     absent = rng.random(shape) < rng.choice([0.01, 0.5, 0.99]) if rng.random() < 0.3 else None
     if absent is not None:
         absent.reshape(-1)[rng.choice(values.size, 9, replace=False)] = False
     linked = rng.integers(5) * (len(shape) == 1)
-    references = [(values + rng.normal(size=shape)) * 2.0 ** rng.integers(-120, 1) * rng.integers(2) for _ in range(linked)]
+    references = [
+        (values + rng.normal(size=shape)) * 2.0 ** rng.integers(-120, 1) * rng.integers(2)
+        for _ in range(linked)
+    ]
     return specimens.plane_of(values, absent, references)
 
 
 @np.errstate(all="ignore")
 def round_trip(rng):
     plane = awkward_plane(rng)
-    budget = (specimens.FAST, specimens.DEFAULT, specimens.MANY_LANES, specimens.FEW_LANES)[rng.integers(4)]
+    budget = (specimens.FAST, specimens.DEFAULT, specimens.MANY_LANES, specimens.FEW_LANES)[
+        rng.integers(4)
+    ]
     out = np.empty(plane.spec.shape, np.int64)
-    decode_into(FieldReader(finish(plan(plane, choose_geometry(plane, budget.trials, budget.careful), budget))), plane.spec, out)
+    decode_into(
+        FieldReader(
+            finish(plan(plane, choose_geometry(plane, budget.trials, budget.careful), budget))
+        ),
+        plane.spec,
+        out,
+    )
     assert np.array_equal(plane.spec.present(out), plane.present)
     return "restored"
 

@@ -61,7 +61,9 @@ class GammaCode:
         if self.width < 2**32:
             self.width, self.point = self.width << 32, (self.point << 32 | next(self.words)) % 2**64
         ones, seen = ones + bit, seen + 1
-        self.counts[slot] = (ones // 2, seen // 2) if min(ones, seen - ones) >= 128 else (ones, seen)
+        self.counts[slot] = (
+            (ones // 2, seen // 2) if min(ones, seen - ones) >= 128 else (ones, seen)
+        )
         return bit
 
     def list(self, length, period=2):
@@ -101,7 +103,10 @@ def read_parameters(data, size):
     p.anchors = list(accumulate(code.list(starts if taps and p.arrangement != PICTURE else 0)))
     p.levels = [number(4 * level) for level in accumulate(code.list(starts))]
     p.page_ends = list(accumulate(code.list(p.extra_pages)))
-    p.changes, p.scores = code.list(sets * (taps + 2), taps + 2), code.list(sets * (taps + 1), taps + 1)
+    p.changes, p.scores = (
+        code.list(sets * (taps + 2), taps + 2),
+        code.list(sets * (taps + 1), taps + 1),
+    )
     p.scale_weights = [number(c) if c > 0 else single(0) for c in code.list(5 + p.scale_taps)]
     p.spans, p.corrections = code.pairs(p.contexts), code.list(p.amplitudes)
     p.word_counts = code.list(-(-p.lanes // 16) - 1)
@@ -156,7 +161,13 @@ def read_sets(p, real):
 
 class History:
     def __init__(self, p, blank, edges, references=()):
-        self.p, self.blank, self.edges, self.references, self.noted = p, blank, edges, references, {}
+        self.p, self.blank, self.edges, self.references, self.noted = (
+            p,
+            blank,
+            edges,
+            references,
+            {},
+        )
 
     def at(self, t, lane, j):
         p = self.p
@@ -170,7 +181,11 @@ class History:
         if j < 0 and lane > 0:
             return self.at(t - 1, lane - 1, j + p.steps)
         if j < 0:
-            return self.edges[min(t, p.rows - 1)] if p.arrangement == CHANNELS else self.at(t - 1, 0, 0)
+            return (
+                self.edges[min(t, p.rows - 1)]
+                if p.arrangement == CHANNELS
+                else self.at(t - 1, 0, 0)
+            )
         if lane == p.lanes - 1:
             return self.at(t, lane, p.steps - 1)
         return self.at(t + p.skew, lane + 1, j - p.steps)
@@ -187,7 +202,11 @@ class History:
 class Scale:
     def __init__(self, p):
         blank = single(1) if p.relative else p.levels[0]
-        self.p, self.terms, self.columns = p, [[p.levels[0]] * 4] * p.lanes, defaultdict(lambda: blank)
+        self.p, self.terms, self.columns = (
+            p,
+            [[p.levels[0]] * 4] * p.lanes,
+            defaultdict(lambda: blank),
+        )
         self.history = History(p, blank, [blank] * len(p.levels) if p.relative else p.levels)
 
     def begin(self, t):
@@ -217,9 +236,15 @@ class Scale:
         size, kept = medium, p.mantissa + p.sides
         if token is not None:
             grown = from_bits((token << 23 - kept) + (127 + kept << 23))
-            size = single(token + 2**-8) if p.logarithmic else min(grown * 0.5, grown - (2**kept - 2**-8))
+            size = (
+                single(token + 2**-8)
+                if p.logarithmic
+                else min(grown * 0.5, grown - (2**kept - 2**-8))
+            )
             size = min(size, slow * 64 + 256)
-        noted = self.history.noted[t, lane, j] = size / (slow + size * 2**-7) if p.relative else size
+        noted = self.history.noted[t, lane, j] = (
+            size / (slow + size * 2**-7) if p.relative else size
+        )
         if token is not None:
             rate = single(1) / single(min(t + 2, 2**p.column_memory))
             self.columns[lane, j] += (noted - self.columns[lane, j]) * rate
@@ -231,8 +256,12 @@ class Coders:
     def __init__(self, p, data):
         stored = np.frombuffer(data, "<u2").tolist()
         self.p, self.tables = p, read_tables(p)
-        self.states = [max(stored[2 * at] | stored[2 * at + 1] << 16, 2**16) for at in range(p.lanes)]
-        self.words = [iter(stored[first:]) for first in accumulate(p.word_counts, initial=2 * p.lanes)]
+        self.states = [
+            max(stored[2 * at] | stored[2 * at + 1] << 16, 2**16) for at in range(p.lanes)
+        ]
+        self.words = [
+            iter(stored[first:]) for first in accumulate(p.word_counts, initial=2 * p.lanes)
+        ]
 
     def refill(self):
         for lane, state in enumerate(self.states):
@@ -247,7 +276,9 @@ class Coders:
             tokens[lane], frequency, offset = self.tables[context][slot]
             self.states[lane] = frequency * rest + offset
         self.refill()
-        counts = {lane: max((token >> p.mantissa + p.sides) - 1, 0) for lane, token in tokens.items()}
+        counts = {
+            lane: max((token >> p.mantissa + p.sides) - 1, 0) for lane, token in tokens.items()
+        }
         raw = dict.fromkeys(tokens, 0)
         for done in range(0, max(counts.values(), default=0), 16):
             for lane, count in counts.items():
@@ -296,7 +327,9 @@ class Predictor:
 
     def restore(self, t, lane, j, folded):
         p, halves = self.p, self.halves(t, lane, j) if self.p.taps else 0
-        residual = folded if p.fold == UNSIGNED else -(folded + 1) // 2 if folded % 2 else folded // 2
+        residual = (
+            folded if p.fold == UNSIGNED else -(folded + 1) // 2 if folded % 2 else folded // 2
+        )
         if p.fold == MIRRORED and halves % 2 == 0:
             residual = -residual
         value = wrapped((halves + 1 >> 1) + residual, self.bits)
@@ -323,7 +356,11 @@ def decode(payload, size, absent=None, references=()):
             live = {}
             for lane in range(p.lanes):
                 row, column = t - p.skew * lane, lane * p.steps + j
-                if 0 <= row < p.rows and column < p.width and not (absent is not None and absent[row * p.width + column]):
+                if (
+                    0 <= row < p.rows
+                    and column < p.width
+                    and not (absent is not None and absent[row * p.width + column])
+                ):
                     live[lane] = row * p.width + column
             tokens, folded = coders.read({lane: scale.context(t, lane, j) for lane in live})
             for lane in range(p.lanes):

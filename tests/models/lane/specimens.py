@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from squashcomp.models.plane import PlaneSpec, Plane
+from squashcomp.models.plane import Plane, PlaneSpec
 from squashcomp.search import levels
 from squashcomp.search.geometry import choose_geometry
 from squashcomp.search.lane.plan import plan
@@ -34,7 +34,9 @@ def channels(rng, count, length):
     sources = rng.normal(size=(3, length)) * 50
     gains = 2.0 ** rng.integers(0, 5, (count, 1))
     loudness = np.exp(np.sin(np.arange(length) / 9) + rng.normal(size=length) / 2)
-    return gains * (sources[rng.integers(0, 3, count)] + loudness * rng.normal(size=(count, length)) * 4)
+    return gains * (
+        sources[rng.integers(0, 3, count)] + loudness * rng.normal(size=(count, length)) * 4
+    )
 
 
 def counts(rng, rows, columns):

@@ -16,4 +16,6 @@ def test_nonsense_is_refused_or_decoded(first):
 
 @pytest.mark.parametrize("first", [0, 100, 200])
 def test_awkward_planes_come_back(first):
-    assert {fuzz.round_trip(np.random.default_rng(first + seed)) for seed in range(100)} == {"restored"}
+    assert {fuzz.round_trip(np.random.default_rng(first + seed)) for seed in range(100)} == {
+        "restored"
+    }

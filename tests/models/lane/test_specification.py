@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from squashcomp.models.common.alphabet import SignFold
 from squashcomp.container.fields import FieldReader
+from squashcomp.models.common.alphabet import SignFold
 from squashcomp.models.lane.codec import decode_into
 from squashcomp.models.lane.params import Arrangement, LaneParams
 from squashcomp.search.lane.trial import finish
