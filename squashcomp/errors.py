@@ -15,7 +15,7 @@ class CorruptDataError(SquashError):
 class UnknownIdError(CorruptDataError):
     """A stream names a method, model or the like that this release lacks.
 
-    Only the frame's version tells damage from a later addition: see `frames.reading_version`.
+    Only the frame's version tells damage from a later addition: see `frames.ReadingVersion`.
     """
 
 
@@ -27,10 +27,14 @@ class InputError(SquashError, ValueError):
     """The data or the options cannot be compressed as asked."""
 
 
+def corrupt(what: str) -> CorruptDataError:
+    return CorruptDataError(f"corrupt data: {what}")
+
+
 def require(condition: object, what: str) -> None:
     """Refuse a stream whose content makes no sense, before anything relies on it."""
     if not condition:
-        raise CorruptDataError(f"corrupt data: {what}")
+        raise corrupt(what)
 
 
 def require_known(condition: object, what: str) -> None:

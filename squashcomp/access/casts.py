@@ -21,9 +21,9 @@ def _keeping_subnormals() -> Iterator[None]:
     """A process that flushes them would find a subnormal number equal to zero."""
     with ExitStack() as stack:
         with fork_guard():  # not held for longer, since converting rows may wait for input
-            from squashcomp.compiler.float_mode import standard_floats
+            from squashcomp.compiler.float_mode import StandardFloats
 
-            stack.enter_context(standard_floats())
+            stack.enter_context(StandardFloats())
         yield
 
 

@@ -4,8 +4,6 @@ Loading a library that was built with fast-math makes a whole process flush subn
 zero, and others change the rounding. A decoder must repeat the encoder's arithmetic exactly.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -58,11 +56,11 @@ def _swap_mode(mode: int) -> int:
     return int(_swap_register(mode))
 
 
-@contextmanager
-def standard_floats() -> Iterator[None]:
+class StandardFloats:
     """For this thread, on x86-64 and 64-bit ARM. The caller's mode comes back afterwards."""
-    before = _swap_mode(_STANDARD)
-    try:
-        yield
-    finally:
-        _swap_mode(before)
+
+    def __enter__(self) -> None:
+        self._before = _swap_mode(_STANDARD)
+
+    def __exit__(self, *exception: object) -> None:
+        _swap_mode(self._before)

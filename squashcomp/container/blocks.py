@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from squashcomp.container.dtypes import values_per_item
 from squashcomp.container.fields import Buffer, FieldReader, FieldWriter
-from squashcomp.container.frames import CHECKSUM_BYTES, VERSION, Frame, reading_version
+from squashcomp.container.frames import CHECKSUM_BYTES, VERSION, Frame, ReadingVersion
 from squashcomp.container.layout import (
     Grid,
     Layout,
@@ -77,7 +77,7 @@ def pack_whole(layout: Layout, block: Block) -> bytes:
 
 def unpack_whole(frame: Frame) -> tuple[Layout, Block]:
     fields = FieldReader(frame.body)
-    with reading_version(frame.version):
+    with ReadingVersion(frame.version):
         layout = read_layout(fields)
         grid = array_grid(layout)
         size = fields.uint() if grid is None else grid.nbytes
@@ -96,7 +96,7 @@ def unpack_block(frame: Frame) -> Block:
     fields = FieldReader(frame.body)
     number = fields.uint(MAX_BLOCKS, "the block's number")
     offset = fields.uint((number - 1) * MAX_BLOCK_BYTES, "the block's offset")
-    with reading_version(frame.version):
+    with ReadingVersion(frame.version):
         return Block(*_read_pieces(fields, fields.uint(), None), number, offset, frame.version)
 
 

@@ -6,12 +6,13 @@ that nonsense is refused before anything is allocated for it.
 
 import struct
 
-from squashcomp.errors import require, require_known
+from squashcomp.errors import corrupt, require, require_known
 
 Buffer = bytes | bytearray | memoryview
 
 # Frozen: stored files depend on these constants.
 MAX_VARINT_BYTES = 19  # holds the exact sum of any block of 64-bit values
+_SHIFTS = tuple(range(0, 7 * MAX_VARINT_BYTES, 7))
 
 
 class FieldWriter:
@@ -60,15 +61,17 @@ class FieldReader:
 
     def uint(self, limit: int | None = None, what: str = "a number") -> int:
         """An unsigned integer, which may be at most `limit`."""
-        value = 0
-        for shift in range(0, 7 * MAX_VARINT_BYTES, 7):
-            require(self.position < len(self._data), "a field is cut short")
-            byte = self._data[self.position]
-            self.position += 1
+        data, position, value = self._data, self.position, 0
+        for shift in _SHIFTS:
+            if position == len(data):
+                raise corrupt("a field is cut short")
+            byte, position = data[position], position + 1
             value |= (byte & 0x7F) << shift
             if byte < 0x80:
                 break
-        require(byte < 0x80 and (limit is None or value <= limit), f"{what} is out of range")
+        self.position = position
+        if byte >= 0x80 or (limit is not None and value > limit):
+            raise corrupt(f"{what} is out of range")
         return value
 
     def choice(self, count: int, what: str) -> int:
@@ -86,15 +89,17 @@ class FieldReader:
         return float(struct.unpack("<d", self.raw(8))[0])
 
     def raw(self, size: int) -> memoryview:
-        require(0 <= size <= self.remaining, "a field is cut short")
-        self.position += size
-        return self._data[self.position - size : self.position]
+        start, end = self.position, self.position + size
+        if not start <= end <= len(self._data):
+            raise corrupt("a field is cut short")
+        self.position = end
+        return self._data[start:end]
 
     def blob(self) -> memoryview:
         return self.raw(self.uint())
 
     def rest(self) -> memoryview:
-        return self.raw(self.remaining)
+        return self.raw(len(self._data) - self.position)
 
     def finish(self) -> None:
         require(self.remaining == 0, "unexpected bytes after the last field")

@@ -7,7 +7,6 @@ searching, with no trust in any length before it, and a nested stream is never t
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -53,18 +52,22 @@ class Frame(NamedTuple):
     version: int
 
 
-@contextmanager
-def reading_version(version: int) -> Iterator[None]:
+class ReadingVersion:
     """For the content of an intact frame, where an unknown id is a later release's addition."""
-    try:
-        yield
-    except UnknownIdError as error:
-        if version == CLOSED_VERSION:
-            raise
-        reason = str(error).removeprefix("corrupt data: ")
-        raise UnsupportedVersionError(
-            f"the data was written by a newer release, and {reason} to this one: upgrade squashcomp"
-        ) from None
+
+    def __init__(self, version: int) -> None:
+        self._version = version
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, UnknownIdError) and self._version != CLOSED_VERSION:
+            reason = str(error).removeprefix("corrupt data: ")
+            raise UnsupportedVersionError(
+                f"the data was written by a newer release, and {reason} to this one: "
+                "upgrade squashcomp"
+            ) from None
 
 
 def checksum(*buffers: Buffer) -> bytes:
@@ -113,8 +116,8 @@ def read_frame(source: Source) -> Frame:
     require(len(data) == opening.frame_bytes, "the data is cut short")
     stored = bytes(data[-CHECKSUM_BYTES:])
     require(checksum(data[:-CHECKSUM_BYTES]) == stored, "the checksum does not match")
-    with reading_version(version):
-        require_known(tag & ~ESCAPED <= max(Role), "the frame's role")
+    with ReadingVersion(version):
+        require_known(tag & ~ESCAPED <= Role.UNFINISHED, "the frame's role")
     body = data[opening.body]
     if tag & ESCAPED:
         body = memoryview(bytes(body).replace(ESCAPED_MAGIC, MAGIC))

@@ -11,8 +11,8 @@ from squashcomp.container.frames import (
     CHECKSUM_BYTES,
     MAX_OPENING_BYTES,
     Frame,
+    ReadingVersion,
     read_frame,
-    reading_version,
 )
 from squashcomp.container.layout import Layout, read_layout, read_wav_format, write_layout
 from squashcomp.container.limits import MAX_BLOCK_BYTES, MAX_BLOCKS, MAX_FRAME_BYTES
@@ -57,7 +57,7 @@ def pack_index(layout: Layout, index: Index) -> bytes:
 
 def unpack_index(frame: Frame) -> tuple[Layout, Index]:
     fields = FieldReader(frame.body)
-    with reading_version(frame.version):
+    with ReadingVersion(frame.version):
         layout = read_layout(fields)
     index = Index()
     for _ in range(fields.uint(MAX_BLOCKS, "the number of blocks")):

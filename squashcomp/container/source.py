@@ -49,7 +49,7 @@ class Source:
 
     def peek(self, size: int) -> memoryview:
         """The next `size` bytes, or fewer only at the end."""
-        missing = self.available(size) - len(self._ahead)
+        missing = 0 if size <= len(self._ahead) else self.available(size) - len(self._ahead)
         if missing > 0:
             parts: list[Buffer] = [self._ahead]
             while missing > 0:

@@ -12,11 +12,11 @@ from squashcomp.container.frames import (
     MAGIC,
     MARKER,
     Frame,
+    ReadingVersion,
     Role,
     pack_frame,
     peek_opening,
     read_frame,
-    reading_version,
     refuse_newer_version,
 )
 from squashcomp.container.index import Index, pack_index, unpack_index
@@ -62,7 +62,7 @@ def head_frame(layout: Layout, role: Role = Role.HEAD, fixed_size: bool = False)
 
 def unpack_head(frame: Frame) -> Layout:
     fields = FieldReader(frame.body)
-    with reading_version(frame.version):
+    with ReadingVersion(frame.version):
         layout = read_layout(fields)
     return read_wav_format(fields, layout)
 

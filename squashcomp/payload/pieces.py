@@ -12,9 +12,9 @@ from squashcomp.payload.samples import from_series, series_shape, to_bytes
 def decode_piece(piece: Piece) -> Buffer:
     if piece.grid is None and piece.method != Method.TABLE:
         return unpack(piece.method, piece.payload, piece.size, HEADER_DICTIONARY)
-    from squashcomp.compiler.float_mode import standard_floats
+    from squashcomp.compiler.float_mode import StandardFloats
 
-    with standard_floats():
+    with StandardFloats():
         return _decode_modelled(piece)
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from squashcomp.compiler.forks import fork_guard
 from squashcomp.container.blocks import Block, Method
 from squashcomp.container.fields import Buffer
-from squashcomp.container.frames import checksum, reading_version
+from squashcomp.container.frames import ReadingVersion, checksum
 from squashcomp.container.layout import Grid, array_grid
 from squashcomp.container.source import Source
 from squashcomp.container.stream import Blame, read_streams
@@ -101,7 +101,7 @@ def _decode_into(out: NDArray[np.uint8], blocks: list[Block], threads: int | Non
 
 def decode_block(block: Block) -> list[Buffer]:
     """The restored bytes of each piece, checked against the checksum of the original."""
-    with Blame(f"block {block.number}"), reading_version(block.version), fork_guard():
+    with Blame(f"block {block.number}"), ReadingVersion(block.version), fork_guard():
         restored = [decode_piece(piece) for piece in block.pieces]
         for piece, data in zip(block.pieces, restored, strict=True):
             require(len(data) == piece.size, "the restored data has the wrong length")

@@ -7,7 +7,7 @@ import numpy as np
 
 from squashcomp.compiler.forks import fork_guard
 from squashcomp.container.blocks import Method, Piece
-from squashcomp.container.frames import reading_version
+from squashcomp.container.frames import ReadingVersion
 from squashcomp.container.parts import Part
 from squashcomp.container.source import Readable, Source
 from squashcomp.container.stream import Blame, read_streams
@@ -43,7 +43,7 @@ def describe_stream(source: Readable) -> list[StreamInfo]:
         for block in stream.blocks():
             blocks, size = blocks + 1, size + block.size
             for piece in block.pieces:
-                with Blame(f"block {block.number}"), reading_version(block.version), fork_guard():
+                with Blame(f"block {block.number}"), ReadingVersion(block.version), fork_guard():
                     parts = describe_piece(piece, headings)
                     accounted = sum(part.size for part in parts)
                     require(accounted == len(piece.payload), "its parts do not add up")

@@ -32,13 +32,13 @@ class LaneBudget(NamedTuple):
     candidates: int  # quads of taps that are scored, besides one for each reference row
     scored: int  # samples that they are scored on, at most
     least_quad_bits: float  # that a quad must save on each value
+    least_class_bits: float  # the same, for parting two classes of activity
     thinning: int  # one value in so many is fitted to
     bin_values: int  # in the shortest stretch that may get its own weights
     page_samples: int  # that are fitted to in a picture, or for classes of activity
     scale_samples: int  # with none, the scale has few terms, and its weights are not fitted
     context_shift: int = 0  # of the finest contexts that are tried
     coarseness: int = 0  # of the probabilities of predicted values
-    classes: bool = True  # of activity, in pictures
     careful: bool = True  # it seeks a period, and tries both with and without prediction
     trials: bool = True  # of other folds, scales and pages
 
@@ -67,13 +67,13 @@ _QUICK_LANE = LaneBudget(
     candidates=6,
     scored=1024,
     least_quad_bits=0.025,
+    least_class_bits=0.04,
     thinning=32,
     bin_values=1 << 15,
     page_samples=4096,
     scale_samples=0,
     context_shift=1,
     coarseness=1,
-    classes=False,
     careful=False,
     trials=False,
 )
@@ -82,6 +82,7 @@ _USUAL_LANE = LaneBudget(
     candidates=16,
     scored=4096,
     least_quad_bits=0.008,
+    least_class_bits=0.001,
     thinning=12,
     bin_values=2048,
     page_samples=1 << 15,
@@ -93,6 +94,7 @@ _FULL_LANE = LaneBudget(
     candidates=32,
     scored=1 << 14,
     least_quad_bits=0.004,
+    least_class_bits=0.0,
     thinning=2,
     bin_values=1500,
     page_samples=1 << 17,

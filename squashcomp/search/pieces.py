@@ -31,9 +31,9 @@ def encode_segment(segment: Segment, level: Level, request: CodeRequest | None) 
     data, grid = segment.data, segment.grid
     if grid is None and not segment.is_table:
         return encode_bytes(data, level.lzma_preset)
-    from squashcomp.compiler.float_mode import standard_floats
+    from squashcomp.compiler.float_mode import StandardFloats
 
-    with standard_floats():
+    with StandardFloats():
         piece = _encode_modelled(data, grid, level, request)
 
     stored = Piece(Method.STORED, len(data), data)

@@ -10,7 +10,7 @@ from squashcomp.compiler.jit import kernel
 from squashcomp.compiler.machine import get, put
 from squashcomp.compiler.memory import aligned_empty
 from squashcomp.errors import require
-from squashcomp.models.plane import INTEGER, Floats, Ints, Plane, PlaneSpec
+from squashcomp.models.plane import INTEGER, Floats, Plane, PlaneSpec
 from squashcomp.transforms.base import SIGNED, NextPlane, Transform, bits_of, safe_numbers
 
 # Frozen: stored files depend on these constants.
@@ -27,7 +27,9 @@ class Dictionary(Transform):
     count: int
     is_sorted: int
 
-    def split(self, spec: PlaneSpec, entries: NDArray[Any], ranks: Ints) -> list[Plane]:
+    def split(
+        self, spec: PlaneSpec, entries: NDArray[Any], ranks: NDArray[np.int32]
+    ) -> list[Plane]:
         """`ranks` has each present value's place among the entries."""
         ranked = spec.derived(levels=_levels(entries) if self.is_sorted else None)
         return [Plane.of(entries), Plane(spec.spread_out(ranks), ranked)]
@@ -40,13 +42,14 @@ class Dictionary(Transform):
             PlaneSpec((self.count,), INTEGER if spec.dtype.kind == "i" else spec.dtype)
         )
         ranks = next_plane(spec.derived(SIGNED[4], _levels(entries) if self.is_sorted else None))
-        values = aligned_empty(spec.shape, spec.dtype)
-        _look_up(
-            bits_of(entries.astype(spec.dtype, copy=False)),
-            ranks.reshape(-1),
-            bits_of(values).reshape(-1),
-        )
-        return values
+        return looked_up(entries.astype(spec.dtype, copy=False), ranks)
+
+
+def looked_up(entries: NDArray[Any], ranks: NDArray[np.int32]) -> NDArray[Any]:
+    """`entries[ranks]`, with the last entry for a rank that is out of range."""
+    values = aligned_empty(ranks.shape, entries.dtype)
+    _look_up(bits_of(entries), ranks.reshape(-1), bits_of(values).reshape(-1))
+    return values
 
 
 @kernel

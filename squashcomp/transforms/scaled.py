@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from squashcomp.compiler.jit import kernel
+from squashcomp.compiler.machine import get, put
+from squashcomp.compiler.memory import aligned_empty
 from squashcomp.errors import require
 from squashcomp.models.plane import Ints, Plane, PlaneSpec
-from squashcomp.transforms.base import NextPlane, Transform, from_ordered, ordered
+from squashcomp.transforms.base import SIGNED, NextPlane, Transform, from_ordered, ordered
 
 # Frozen: stored files depend on these constants.
 ROUNDED_POWERS = np.array([float(10**power) for power in range(301)])  # of ten
@@ -42,10 +45,11 @@ class Scaled(Transform):
         return np.asarray(np.rint(scaled, out=scaled), np.int64)
 
     def nearest(self, counts: Ints, dtype: np.dtype[Any]) -> NDArray[Any]:
-        values = counts.astype(np.float64)
-        if (self.step, self.offset) != (1, 0):
-            values = values * self.step + self.offset
-        values /= POWERS_OF_TEN[self.decimals]
+        values = aligned_empty(counts.shape, dtype if dtype == np.float32 else np.float64)
+        divisor = POWERS_OF_TEN[self.decimals]
+        _scale(
+            counts.reshape(-1), float(self.step), float(self.offset), divisor, values.reshape(-1)
+        )
         return values.astype(dtype, copy=False)
 
     def split(self, plane: Plane) -> list[Plane]:
@@ -58,17 +62,23 @@ class Scaled(Transform):
         require(0 <= self.decimals < len(POWERS_OF_TEN), "a decimal scale is out of range")
         counts = next_plane(spec.derived())
         if self.tabled:
-            rows = _table_rows(Plane(counts, spec))
+            rows = _table_rows(Plane(counts, spec.derived()))
             require(rows is not None, "a table of corrections is out of range")
             assert rows is not None
             table = next_plane(PlaneSpec((int(rows.max(initial=0)) + 1,)))
             corrections = spec.spread_out(table[rows])
         else:
-            corrections = next_plane(spec.derived())
+            corrections = next_plane(spec.derived(SIGNED[spec.dtype.itemsize]))
         return corrected(self.nearest(counts, spec.dtype), corrections)
 
 
-def corrected(nearest: NDArray[Any], corrections: Ints) -> NDArray[Any]:
+@kernel
+def _scale(counts: Ints, step: float, offset: float, divisor: float, values: NDArray[Any]) -> None:
+    for index in range(len(counts)):
+        put(values, index, (float(get(counts, index)) * step + offset) / divisor)
+
+
+def corrected(nearest: NDArray[Any], corrections: NDArray[Any]) -> NDArray[Any]:
     if not np.count_nonzero(corrections):
         return nearest
     return from_ordered(ordered(nearest) + corrections, nearest.dtype)

@@ -90,28 +90,35 @@ def score_taps(
     return 0
 
 
-@helper
-def _price(sums: Sums, gram: Floats, count: int, thinning: int, is_leaf: bool) -> float:
-    """The bits of some samples under one set. A leaf is scaled to noise of variance 1."""
-    weights = sums.weights
-    squares = factorise(gram, weights, RIDGE, sums.factor)
-    if is_leaf and count > 2 * weights:
-        rescale = (count - weights) / max(squares, count / _MAX_RESCALE)
-        blend(gram, rescale, gram, 0.0)
-        squares *= rescale
+@inline
+def _price(sums: Sums, squares: float, thinning: int) -> float:
+    """The bits of some samples under one set, from what it leaves of their squares."""
     # A fit to a sample looks better there, and does worse on the rest, by a square a weight each.
-    optimism = 2 * weights * (thinning - 1)
-    return float(_BITS_PER_SQUARE * (squares * thinning + optimism) + BITS_PER_WEIGHT * weights)
+    optimism = 2 * sums.weights * (thinning - 1)
+    return float(
+        _BITS_PER_SQUARE * (squares * thinning + optimism) + BITS_PER_WEIGHT * sums.weights
+    )
 
 
 @inline
-def _merge_bins(sums: Sums, work: _Progress, bins: int, thinning: int) -> None:
-    """Two neighbours are tried together only if each is one segment so far."""
+def _leaf_price(sums: Sums, gram: Floats, count: int, thinning: int) -> float:
+    """Also scales the bin to noise of variance 1."""
+    if not count:
+        return 0.0
+    squares = factorise(gram, sums.weights, RIDGE, sums.factor)
+    if count > 2 * sums.weights:
+        rescale = (count - sums.weights) / max(squares, count / _MAX_RESCALE)
+        blend(gram, rescale, gram, 0.0)
+        squares *= rescale
+    return _price(sums, squares, thinning)
+
+
+@inline
+def _merge_bins(sums: Sums, work: _Progress, bins: int, thinning: int, toll: float) -> None:
+    """Neighbours are tried together if each is one segment. Apart they must save a toll a value."""
     grams, counts, spare, span = sums.grams, sums.counts, sums.grams[len(sums.grams) - 1], 1
     for index in range(bins):
-        work.costs[index] = (
-            _price(sums, grams[index], counts[index], thinning, bins > 0) if counts[index] else 0
-        )
+        work.costs[index] = _leaf_price(sums, grams[index], counts[index], thinning)
         work.spans[index] = 1
     while span < bins:
         for left in range(0, bins - span, 2 * span):
@@ -123,8 +130,11 @@ def _merge_bins(sums: Sums, work: _Progress, bins: int, thinning: int) -> None:
                 clear(spare)
                 blend(spare, 1.0, grams[left], 1.0)
                 blend(spare, 1.0, grams[right], 1.0)
-                together = _price(sums, spare, counts[left] + counts[right], thinning, bins < 0)
-                if together > cost and min(counts[left], counts[right]) > 2 * sums.weights:
+                together = _price(
+                    sums, factorise(spare, sums.weights, RIDGE, sums.factor), thinning
+                )
+                worthwhile = together - cost > toll * thinning * (counts[left] + counts[right])
+                if worthwhile and min(counts[left], counts[right]) > 2 * sums.weights:
                     continue
                 cost = together
             blend(grams[left], 1.0, grams[right], 1.0)
@@ -165,6 +175,7 @@ def fit_sets(
     taps: Ints,
     edges: Ints,
     thinning: Ints,
+    toll: float,
     sets: Sets,
 ) -> int:
     """Each row of `edges` cuts a part of the plane into bins of runs, or is one page of classes.
@@ -192,7 +203,7 @@ def fit_sets(
         for index in range(edges.shape[1] - 1):
             runs = edges[part, index], edges[part, index + 1]
             sum_runs(drawn, params, taps, sums, runs, thinning[part], (index, classes))
-        _merge_bins(sums, work, bins, thinning[part])
+        _merge_bins(sums, work, bins, thinning[part], toll)
         index = 0
         while index < bins:
             if sums.counts[index]:

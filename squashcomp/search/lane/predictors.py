@@ -54,8 +54,8 @@ def _scored_ranges(tiled: TiledPlane, taps: Ints, picture: bool, samples: int) -
 
 def useful_taps(
     tiled: TiledPlane, params: LaneParams, taps: Ints, picture: bool, budget: LaneBudget
-) -> tuple[Ints, LaneParams]:
-    """The quads that save enough, and params with classes that span the activity."""
+) -> tuple[Ints, LaneParams, float]:
+    """The quads that save enough, params with classes that span the activity, and the bits saved."""
     tiling = tiled.tiling
     samples = min(max(tiled.count // _VALUES_PER_SCORED, _LEAST_SCORED), budget.scored)
     samples = samples * tiling.rows * tiling.width // tiled.count
@@ -72,21 +72,28 @@ def useful_taps(
     low, high = seen.searchsorted(seen[-1] * _CLASSED_SHARES).tolist()
     shift = min(((high - low) // (CLASSES + 2)).bit_length(), _MOST_CLASS_SHIFT)
     floor = max((low + high + 1 - (CLASSES << shift)) // 2, 0)
-    return taps, params._replace(quads=len(taps) // QUAD, class_floor=floor, class_shift=shift)
+    params = params._replace(quads=len(taps) // QUAD, class_floor=floor, class_shift=shift)
+    return taps, params, float(gains[FIRST_TAP:].sum())
 
 
-def without_classes(params: LaneParams) -> LaneParams:
+def _without_classes(params: LaneParams) -> LaneParams:
     return params._replace(gauge=0, class_floor=0, class_shift=0)
 
 
-def _fit(tiled: TiledPlane, params: LaneParams, taps: Ints, edges: Ints, thinning: Ints) -> Fit:
+def _fit(
+    tiled: TiledPlane, params: LaneParams, taps: Ints, edges: Ints, thinning: Ints, toll: float
+) -> Fit:
     weights, bins = weight_count(params), len(edges) * (edges.shape[1] - 1) * class_count(params)
     sets = Sets(
         *(np.zeros(shape, np.int64) for shape in ((bins, weights), (bins, weights + 1), bins))
     )
-    found = -run_in_arena(fit_sets, tiled.drawn, params, taps.reshape(-1), edges, thinning, sets)
+    found = -run_in_arena(
+        fit_sets, tiled.drawn, params, taps.reshape(-1), edges, thinning, toll, sets
+    )
     scores, changes, firsts = (array[: max(found, 1)] for array in sets)
     firsts[0] = 0
+    if params.gauge and not (firsts & CLASSES - 1).any():  # no page has more than one set
+        params, firsts = _without_classes(params), firsts // CLASSES
     if params.gauge:  # every class is stored, and one that shares weights changes nothing
         runs, stored = edges[:, 0], (np.zeros_like(sets.scores), np.zeros_like(sets.changes))
         stored[0][firsts], stored[1][firsts] = scores, changes
@@ -106,7 +113,7 @@ def _fit(tiled: TiledPlane, params: LaneParams, taps: Ints, edges: Ints, thinnin
 
 def fit_along_rows(tiled: TiledPlane, params: LaneParams, taps: Ints, budget: LaneBudget) -> Fit:
     """Each row is cut wherever its best weights change enough."""
-    tiling, params, each = tiled.tiling, without_classes(params), run_count(tiled.tiling)
+    tiling, params, each = tiled.tiling, _without_classes(params), run_count(tiled.tiling)
     wanted, row_runs = budget.bin_values * (2 if len(taps) > _MANY_TAPS else 1), tiling.lanes * each
     if tiling.steps >= 2 * wanted:
         params = params._replace(cell_legs=-(-tiling.steps // (tiling.steps // wanted) // LEG))
@@ -119,7 +126,7 @@ def fit_along_rows(tiled: TiledPlane, params: LaneParams, taps: Ints, budget: La
     parts = np.array([padded[first : first + bins + 1] for first in range(0, len(firsts), bins)])
     edges = (np.arange(tiling.rows)[:, None, None] * row_runs + parts).reshape(-1, bins + 1)
     thinning = min(budget.thinning, tiled.count // tiling.rows // (_SAMPLES_PER_TAP * len(taps)))
-    return _fit(tiled, params, taps, edges, np.full(len(edges), max(thinning, 1)))
+    return _fit(tiled, params, taps, edges, np.full(len(edges), max(thinning, 1)), 0.0)
 
 
 def fit_pages(
@@ -131,7 +138,14 @@ def fit_pages(
     runs = bounds * (tiling.lanes * run_count(tiling))
     counts = (bounds[1:] - bounds[:-1]) * tiled.count // tiling.rows
     thinning = (counts // _LEAST_PAGE_SAMPLES).clip(1, max(tiled.count // budget.page_samples, 2))
-    return _fit(tiled, params, taps, np.column_stack([runs[:-1], runs[1:]]), thinning)
+    return _fit(
+        tiled,
+        params,
+        taps,
+        np.column_stack([runs[:-1], runs[1:]]),
+        thinning,
+        budget.least_class_bits,
+    )
 
 
 def picture_pages(shape: tuple[int, ...]) -> list[int]:

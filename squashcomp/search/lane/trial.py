@@ -86,14 +86,14 @@ class ScaleChoice(NamedTuple):
 class Coding(NamedTuple):
     residuals: Residuals
     params: LaneParams
-    scale_taps: Ints
+    scale: ScaleChoice
     lists: LaneLists
     entries: encoding.Entries
     bits: float
 
 
 def subtract(
-    tiled: TiledPlane, params: LaneParams, taps: Ints, lists: LaneLists, rough: bool
+    tiled: TiledPlane, taps: Ints, params: LaneParams, lists: LaneLists, rough: bool
 ) -> Residuals:
     """With `rough`, tokens are made finer than the params say if that pays."""
     tiling, drawn, taps = tiled.tiling, tiled.drawn, taps.reshape(-1)
@@ -152,7 +152,7 @@ def code(residuals: Residuals, scale: ScaleChoice) -> Coding:
     lists = lists._replace(spans=tables.spans, amplitudes=tables.amplitudes)
     stored = _BITS_PER_NUMBER * (len(lists.scores) + np.count_nonzero(lists.scores))
     bits = tables.bits + stored + STATE_BITS * residuals.tiled.tiling.lanes
-    return Coding(residuals, tables.params, scale.taps.reshape(-1), lists, entries, bits)
+    return Coding(residuals, tables.params, scale, lists, entries, bits)
 
 
 def _differences(numbers: Ints) -> Ints:
@@ -183,7 +183,7 @@ def finish(coding: Coding) -> bytes:
         levels=_differences(lists.levels),
         words=np.array([len(part) for part in coded[:-1]], np.int64),
     )
-    stencils = Stencils(residuals.taps, coding.scale_taps)
+    stencils = Stencils(residuals.taps, coding.scale.taps.reshape(-1))
     assert not failed, "the search chose tables that a decoder refuses"
     opening = encoding.pack_parameters(tiled.wide, params, stencils, lists)
     return b"".join([opening, states[: tiled.tiling.lanes], *coded])

@@ -6,8 +6,8 @@ from squashcomp.compiler.jit import kernel
 from squashcomp.models.plane import Ints, Plane
 from squashcomp.search.sampling import GAIN_SAMPLE, prediction_gain, sample_of
 from squashcomp.search.transforms.distinct import number_values
-from squashcomp.transforms.base import Split, from_ordered, ordered
-from squashcomp.transforms.dictionary import MAX_ENTRIES, Dictionary
+from squashcomp.transforms.base import SIGNED, Split, bits_of, from_ordered, ordered
+from squashcomp.transforms.dictionary import MAX_ENTRIES, Dictionary, looked_up
 
 _SAMPLE = 8192
 _MIN_USES = 3  # of the average entry
@@ -21,17 +21,16 @@ _MAX_PREDICTION_GAIN = 0.2  # bits; above this, the order of the values means so
 
 def _rank(plane: Plane, is_sorted: bool, certain: bool) -> Split | None:
     spec = plane.spec
-    numbered = number_values(
-        ordered(plane.present), min(len(plane.present) // _MIN_USES + 2, MAX_ENTRIES)
-    )
+    stored = plane.stored_present
+    numbered = number_values(bits_of(stored), min(len(stored) // _MIN_USES + 2, MAX_ENTRIES))
     if numbered is None:
         return None
-    distinct, counts, codes = numbered
+    bits, counts, codes = numbered
+    distinct = ordered(plane.widened(bits.astype(SIGNED[stored.itemsize]).view(stored.dtype)))
     order = np.argsort(distinct) if is_sorted else np.lexsort((distinct, -counts))
-    rank_of_code: Ints = np.empty_like(order)
+    rank_of_code = np.empty(len(order), np.int32)
     rank_of_code[order] = np.arange(len(order))
-    entries = from_ordered(distinct[order], spec.dtype)
-    ranks = np.take(rank_of_code, codes, out=codes, mode="clip")
+    entries, ranks = from_ordered(distinct[order], spec.dtype), looked_up(rank_of_code, codes)
     kind = Dictionary(len(order), is_sorted)
     return Split(kind, kind.split(spec, entries, ranks), certain)
 
