@@ -15,7 +15,7 @@ from squashcomp.search.transforms.precision import (
     find_widened,
 )
 from squashcomp.search.transforms.repeats import find_copies, find_held, find_recurring
-from squashcomp.search.transforms.runs import find_runs, find_sparse
+from squashcomp.search.transforms.runs import find_flat_stretches, find_runs, find_sparse
 from squashcomp.search.transforms.scaled import find_scaled
 from squashcomp.search.transforms.steps import find_difference, find_exact_step, find_usual_step
 from squashcomp.transforms.base import Split
@@ -44,6 +44,7 @@ FINDERS = (
     Finder(find_exact_step, "i", Scope.TINY, again=True),
     Finder(find_printed, "i", Scope.PROBE, on_sides=False),
     Finder(find_runs, "bif", Scope.PROBE, with_mixture=False),
+    Finder(find_flat_stretches, "i", Scope.FAST, with_mixture=False),
     Finder(find_difference, "i", Scope.PROBE, again=True),
     Finder(find_held, "if", Scope.FAST, on_sides=False),
     Finder(find_copies, "bif", Scope.FAST),

@@ -7,7 +7,7 @@ import numpy as np
 from squashcomp.models.common.alphabet import SignFold
 from squashcomp.models.common.geometry import Geometry
 from squashcomp.models.lane.limits import MAX_NARROW_BOUND
-from squashcomp.models.lane.params import MAX_BOUND, QUAD, LaneParams
+from squashcomp.models.lane.params import MAX_BOUND, QUAD, Arrangement, LaneParams
 from squashcomp.models.plane import Ints, Plane
 from squashcomp.search.lane import predictors, stencils
 from squashcomp.search.lane.layout import Outline, choose_layout
@@ -33,13 +33,15 @@ _LEAST_GAIN = 0.005  # bits that taps must save, to be tried against no predicti
 _NEAR_LOWEST = 2  # a mode so near the least value leaves only one side to code
 _NARROW_PICTURE = 48  # columns, which would leave most lanes idle
 _ROWS_PER_REACH = 32  # of a narrow picture, for each row that its taps may look back
+_COMPARED_ROWS, _UNLIKE_BITS = 8, 1.0
+_SERIES_QUADS = 2  # further candidates, where there is no other row to look at
 _FEW_CHANNELS = 3  # for which classes of activity are tried
 _NARROW_RANGE = 1 << 16  # times the noise, for which float32 has digits to spare
 _ANCHOR_BITS, _MOST_ANCHOR_SHIFT = 3, 56  # an anchor keeps so many bits below the noise
 _COUNTS_FOR_MANTISSA = (1 << 14, 1 << 18)  # from which tokens keep a second bit, and a third
 # Bits lost where a lane begins: in any case; for each bit that smoothness saves on a value; and for
 # each value whose far taps are missing.
-_START_BITS, _SMOOTH_START_BITS, _FAR_START_BITS = 12, 150, 0.5
+_START_BITS, _SMOOTH_START_BITS, _FAR_START_BITS = 12, 150, 1.0
 _BEND_OF_A_WALK = 0.3  # bits, by which even a random walk's second differences exceed its first
 
 
@@ -70,6 +72,14 @@ def _is_flattened(geometry: Geometry) -> bool:
     return geometry.picture and geometry.width < _NARROW_PICTURE
 
 
+def _has_unlike_rows(plane: Plane, geometry: Geometry) -> bool:
+    """Whether a row's own past says much more than the row above, which then gives no start."""
+    rows, step = geometry.arrange(plane.stored), -(-geometry.rows // _COMPARED_ROWS)
+    own, above = rows[1::step].astype(np.float32), rows[:-1:step]
+    along, across = np.log2(1 + np.abs([own[:, 1:] - own[:, :-1], (own - above)[:, 1:]]))
+    return bool(across.sum() > along.sum() + _UNLIKE_BITS * along.size)
+
+
 class _Search:
     def __init__(self, plane: Plane, geometry: Geometry, budget: LaneBudget) -> None:
         self.plane, self.geometry, self.budget = plane, geometry, budget
@@ -95,7 +105,9 @@ class _Search:
         geometry, quads = self.geometry, self.budget.candidates
         if not geometry.picture:
             slots = geometry.given or geometry.reference_rows.shape[1]
-            return stencils.channel_taps(slots, geometry.period)[: QUAD * (quads + slots)]
+            return stencils.channel_taps(slots, geometry.period)[
+                : QUAD * (quads + (slots or _SERIES_QUADS))
+            ]
         taps = stencils.picture_taps(geometry.shape)[: QUAD * quads]
         if not _is_flattened(geometry):
             return taps
@@ -119,6 +131,10 @@ class _Search:
             context_shift=budget.context_shift,
             coarseness=budget.coarseness,
         )
+        if params.arrangement == Arrangement.PICTURE and _has_unlike_rows(
+            self.plane, self.geometry
+        ):
+            params = params._replace(arrangement=int(Arrangement.CHANNELS))
         narrow = min(MAX_NARROW_BOUND, _NARROW_RANGE * 2**impression.noise)
         wide = max(params.below, params.above) > narrow or self.geometry.given > 0
         taps = stencils.within_reach(taps, QUAD, reach, params.steps // 2)

@@ -125,7 +125,8 @@ def fit_along_rows(tiled: TiledPlane, params: LaneParams, taps: Ints, budget: La
     padded = firsts + [row_runs] * bins
     parts = np.array([padded[first : first + bins + 1] for first in range(0, len(firsts), bins)])
     edges = (np.arange(tiling.rows)[:, None, None] * row_runs + parts).reshape(-1, bins + 1)
-    thinning = min(budget.thinning, tiled.count // tiling.rows // (_SAMPLES_PER_TAP * len(taps)))
+    least = max(tiling.rows * _SAMPLES_PER_TAP * len(taps), budget.page_samples // 2)
+    thinning = min(budget.thinning, tiled.count // least)
     return _fit(tiled, params, taps, edges, np.full(len(edges), max(thinning, 1)), 0.0)
 
 

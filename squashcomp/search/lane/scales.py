@@ -3,7 +3,7 @@
 import numpy as np
 
 from squashcomp.models.common.geometry import Geometry
-from squashcomp.models.lane.params import OWN_TERMS, LaneParams
+from squashcomp.models.lane.params import OWN_TERMS, Arrangement, LaneParams
 from squashcomp.models.plane import Ints, Plane
 from squashcomp.search.lane import stencils
 from squashcomp.search.lane.trial import ScaleChoice
@@ -48,6 +48,10 @@ def likely_scales(
         taps = stencils.picture_sizes(geometry.shape) if fitted else np.array(stencils.NEAR_SIZES)
         if params.rows == 1:
             return [_choice(_PICTURE, stencils.flattened(taps, geometry.width), params)]
+        if params.arrangement == Arrangement.CHANNELS:  # each row has a level of its own
+            return [
+                _choice(_CHANNELS, taps if fitted else stencils.NO_TAPS, params, 1, _SHORT_MEMORY)
+            ]
         picture = _choice(_PICTURE, taps, params, 0, _SHORT_MEMORY)
         if not counts:
             return [picture]

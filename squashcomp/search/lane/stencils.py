@@ -16,8 +16,8 @@ NO_TAPS = np.zeros((0, 2), np.int64)
 _NEAREST = [(0, -1), (1, -1), (1, 0), (1, 1)]
 _SECOND = [(0, -2), (2, 0), (1, -2), (1, 2)]
 _THIRD = [(2, 1), (2, -1), (0, -3), (3, 0)]
-_FOURTH = [(2, 2), (2, -2), (1, 3), (1, -3), (3, 1), (3, -1), (0, -4), (4, 0)]
-_FIFTH = [(2, 3), (2, -3), (3, 2), (3, -2), (1, 4), (1, -4), (0, -5), (0, -6)]
+_FOURTH = [(2, 2), (2, -2), (1, 3), (1, -3), (3, 1), (3, -1), (1, -4), (4, 0)]
+_FIFTH = [(2, 3), (2, -3), (3, 2), (3, -2)]
 # The same, from the place that faces this one in another slice.
 _FACING = [(0, 0), (0, -1), (1, 0), (1, -1)]
 _BEYOND = [(0, 1), (-1, 0), (1, 1), (-1, -1)]
@@ -65,7 +65,8 @@ def channel_taps(slots: int, period: int) -> Ints:
 @functools.lru_cache(maxsize=64)
 def picture_taps(shape: tuple[int, ...]) -> Ints:
     if len(shape) == 2:
-        return np.array(_NEAREST + _SECOND + _THIRD + _FOURTH + _FIFTH)
+        taps = _NEAREST + _SECOND + _THIRD + _quad(0, -4) + _FOURTH
+        return np.array(taps + _quad(0, -8) + _FIFTH + _quad(0, -12))
     near, far = _slice_lags(shape)
     taps = _NEAREST + _moved(_FACING, near) + _SECOND + _moved(_BEYOND, near) + _moved(_FACING, far)
     return np.array(taps + _THIRD + _moved(_AROUND, near) + _moved(_BEYOND, far) + _FOURTH)
