@@ -187,7 +187,7 @@ def gather(typing: Any, array: Any, indices: Any) -> Any:
 
 @primitive
 def pick(typing: Any, array: Any, start: Any, offsets: Any, first: Any, count: Any) -> Any:
-    """`array.flat[start + offsets[first:][:count]]`. With offsets in memory, this beats `gather`."""
+    """`array.flat[start + offsets[first:][:count]]`. For offsets in memory, it beats `gather`."""
     if not isinstance(count, types.IntegerLiteral):
         return None
     kind = LanesType(array.dtype, count.literal_value)

@@ -96,7 +96,7 @@ class Plane:
             return self.values.reshape(-1)
         return self.widened(self.stored_present)
 
-    def widened(self, some: Any) -> Any:
+    def widened(self, some: NDArray[Any]) -> NDArray[Any]:
         """Some of the stored values, in the spec's type."""
         return some.astype(self.spec.dtype, copy=False)
 

@@ -61,7 +61,7 @@ def _as_matrices(
 
 
 def to_plane(array: NDArray[Any]) -> Plane:
-    """Its values are contiguous, aligned and writable, as kernels need them. Nothing writes there."""
+    """Contiguous, aligned and writable, as kernels need it. Nothing writes to it."""
     values = np.asarray(array).view(_storage(array.dtype))
     if not (values.flags.carray and values.dtype.isnative):
         view, values = values, aligned_empty(array.shape, values.dtype.newbyteorder("="))

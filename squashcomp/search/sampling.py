@@ -33,8 +33,7 @@ def sample_of(plane: Plane, size: int) -> NDArray[Any]:
     values, count = plane.stored_present, plane.spec.count
     if count > size:
         values = values.take(strips(count - count % _SAMPLE_STRIPS, size, 1, _SAMPLE_STRIPS))
-    sample: NDArray[Any] = plane.widened(values)
-    return sample
+    return plane.widened(values)
 
 
 def sorted_sample(plane: Plane) -> NDArray[Any]:

@@ -1,1 +1,1 @@
-"""The lane engine: prediction and coding side by side in the lanes of vectors. See docs/lanes.md."""
+"""The lane engine: prediction and coding side by side in vectors. docs/lanes.md specifies it."""

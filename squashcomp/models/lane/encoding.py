@@ -140,7 +140,7 @@ def subtract(
     live: NDArray[np.uint8],
     largest: NDArray[Any],
 ) -> int:
-    """SignFold the residuals on a drawn history, mark the live places, and note each lane's largest."""
+    """SignFold the residuals on a drawn history, mark live places, and note the largest."""
     open_arena(arena)
     leg = take_leg(arena, tiling, absent, folded.dtype)
     history = take_history(arena, past, extent, tiling, taps)
@@ -211,7 +211,7 @@ def find_entries(
     record: Singles,
     spacing: int,
 ) -> int:
-    """At one group's step in `spacing`, `record` gets the sizes, or 0, and then the scale's terms."""
+    """At one group's step in `spacing`, `record` gets the sizes, or 0, and the scale's terms."""
     open_arena(arena)
     extent = extent_of(tiling, taps, params.reference_rows, to_int(0), False)
     scale = take_scale(arena, params, tiling, extent, taps)

@@ -63,7 +63,7 @@ def score_taps(
     gains: Floats,
     levels: Ints,
 ) -> int:
-    """The bits that each weight saves on a sample, given those before it, in some ranges of runs."""
+    """The bits that each weight saves on a sample, given those before, in some ranges of runs."""
     open_arena(arena)
     sums = take_sums(arena, params, to_int(1), to_int(1))
     if shortfall(arena):

@@ -182,7 +182,7 @@ def _best_steps(expected: float, count: float) -> int:
             loss = mean - (count * np.log(mean) if count > 0 else 0.0)
             cost = loss / np.log(2) + _BITS_PER_STEP * min(abs(steps), _DEAREST_STEPS)
             best, least = (steps, cost) if cost < least else (best, least)
-    return best
+    return int(best)
 
 
 @inline

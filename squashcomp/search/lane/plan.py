@@ -197,7 +197,7 @@ def plan(plane: Plane, geometry: Geometry, budget: LaneBudget) -> Coding:
 
 
 def taps_in_rows(coding: Coding, geometry: Geometry) -> set[tuple[int, int]]:
-    """The predictor's taps as (slot, shift), where a picture's slots are its numbers of rows back."""
+    """The predictor's taps as (slot, shift), where a picture's slots count rows back."""
     slots, shifts = coding.residuals.taps.reshape(-1, 2).T
     if _is_flattened(geometry):
         slots = (geometry.width // 2 - shifts) // geometry.width

@@ -55,7 +55,7 @@ def _scored_ranges(tiled: TiledPlane, taps: Ints, picture: bool, samples: int) -
 def useful_taps(
     tiled: TiledPlane, params: LaneParams, taps: Ints, picture: bool, budget: LaneBudget
 ) -> tuple[Ints, LaneParams, float]:
-    """The quads that save enough, params with classes that span the activity, and the bits saved."""
+    """The quads that save enough, params whose classes span the activity, and the bits saved."""
     tiling = tiled.tiling
     samples = min(max(tiled.count // _VALUES_PER_SCORED, _LEAST_SCORED), budget.scored)
     samples = samples * tiling.rows * tiling.width // tiled.count

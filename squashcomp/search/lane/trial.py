@@ -62,7 +62,7 @@ class TiledPlane:
         offsets = plane.stored.reshape(-1)[places].astype(np.int64) - np.int64(params.centre)
         if absent is not None:
             offsets[flat[places]] = 0
-        return (offsets + (1 << params.anchor_shift >> 1)) >> params.anchor_shift
+        return np.asarray((offsets + (1 << params.anchor_shift >> 1)) >> params.anchor_shift)
 
 
 class Residuals(NamedTuple):
@@ -186,4 +186,4 @@ def finish(coding: Coding) -> bytes:
     stencils = Stencils(residuals.taps, coding.scale.taps.reshape(-1))
     assert not failed, "the search chose tables that a decoder refuses"
     opening = encoding.pack_parameters(tiled.wide, params, stencils, lists)
-    return b"".join([opening, states[: tiled.tiling.lanes], *coded])
+    return b"".join([opening, states[: tiled.tiling.lanes].data, *coded])

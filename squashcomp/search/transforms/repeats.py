@@ -1,6 +1,7 @@
 """Finding values that were seen before: held ones, copied rows, ids that recur."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import inline, kernel
 from squashcomp.compiler.machine import get, put
@@ -109,7 +110,9 @@ def _has_rich_copies(values: Ints) -> bool:
 
 
 @kernel
-def _find_recurrences(codes: Ints, latest: Ints, before: Ints, distances: Ints) -> None:
+def _find_recurrences(
+    codes: NDArray[np.int32], latest: Ints, before: Ints, distances: Ints
+) -> None:
     """Among an id's last few uses, take the one nearest to the distance that is usual just now."""
     usual = 0
     for at in range(len(codes)):
