@@ -93,4 +93,4 @@ def within_reach(taps: Ints, together: int, behind: int, ahead: int) -> Ints:
     """Keeps or drops so many at a time."""
     shifts = taps[:, 1].reshape(-1, together)
     kept = ((shifts >= -min(behind, MAX_BEHIND)) & (shifts <= ahead)).all(axis=1)
-    return np.compress(kept.repeat(together), taps, axis=0)
+    return np.asarray(taps[kept.repeat(together)])
