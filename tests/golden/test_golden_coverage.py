@@ -7,14 +7,14 @@ from squashcomp.payload.ids import MODELS, TRANSFORMS, load_model
 from tests import specimens as make
 from tests.golden.eight_tracks import CASES
 from tests.golden.manifest import folder_of, golden_files
-from tests.models.traits import watching
+from tests.models.traits import linear_planes, traits_of
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_it_uses_eight_tracks_as_its_name_says(name):
-    with watching() as seen:
+    with linear_planes() as planes:
         squashcomp.decompress((folder_of(1) / f"{name}.sqz").read_bytes())
-    assert any(traits >= CASES[name].traits | {"eight tracks"} for traits in seen)
+    assert any(traits_of(*plane) >= CASES[name].traits | {"eight tracks"} for plane in planes)
 
 
 def test_every_model_transform_and_format_has_a_golden_file():

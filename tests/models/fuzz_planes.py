@@ -3,9 +3,9 @@
     NUMBA_BOUNDSCHECK=1 python -m tests.models.fuzz_planes nonsense --seconds 300
     NUMBA_BOUNDSCHECK=1 python -m tests.models.fuzz_planes round-trips --seconds 300
 
-`long-nonsense` and `long-round-trips` go straight to the linear model with planes of eight tracks,
-whose masks and flat stretches no transform has taken away. Each case follows from its seed alone,
-so `--seed` repeats a failure.
+`long-nonsense` and `long-round-trips` go straight to the lane engine with long planes, whose masks
+and flat stretches no transform has taken away. `linear-nonsense` starts from the linear model's
+planes in the golden files. Each case follows from its seed alone, so `--seed` repeats a failure.
 """
 
 import argparse
@@ -22,10 +22,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from squashcomp.search.linear import trials
 
+import squashcomp
 from corpora.kinds import KINDS, generate
 from squashcomp.errors import SquashError
+from squashcomp.models.lane import codec as lane
 from squashcomp.models.plane import Plane, PlaneSpec
 from squashcomp.models.retired.linear import codec as linear
 from squashcomp.payload.arrays import decode_array, describe_array, oriented
@@ -34,22 +35,23 @@ from squashcomp.payload.dtypes import to_plane
 from squashcomp.payload.planes import decode_plane, describe_plane, leaf
 from squashcomp.search import levels
 from squashcomp.search.arrays import encode_array, encode_columns
+from squashcomp.search.geometry import choose_geometry
+from squashcomp.search.lane.plan import plan
+from squashcomp.search.lane.trial import finish
 from squashcomp.transforms.base import ordered
-from tests.models.traits import watching
+from tests.golden.manifest import folder_of
+from tests.models.traits import linear_planes
 
 LEVELS = ("fast", "default", "max")
 # On either side of where the planner changes its transforms, its model or its search.
 THRESHOLDS = (2, 9, 32, 48, 96, 256, 1024, 2048, 4096, 8192, 16_384, 49_152, 262_144)
-LONG_THRESHOLDS = (
-    32_768,
-    49_152,
-    131_072,
-)  # eight tracks, tuned parameters, eight tracks or refusal
+LONG_THRESHOLDS = (32_768, 49_152, 131_072)
 AXES = (1, 2, 3, 4, 5, 15, 16, 17, 23, 24, 33, 64, 255, 256, 513)
 DTYPES = ("i8", "i8", "u8", ">i4", "i2", "u1", "f8", "f8", "f8", "f4", ">f4", "f2")
 # What a decoder may allocate: the models' fixed tables, and so much for each value.
 FIXED_BYTES, BYTES_EACH = 16 << 20, 1024
 LONG_SPECIMENS = 100
+MOST_LINEAR_VALUES = 1 << 18  # larger planes would only slow the fuzzer down
 
 
 def pick(rng, options):
@@ -205,7 +207,7 @@ def round_trip(seed, most=16_384, decoding=contextlib.nullcontext):
 def _long_values(rng, shape):
     match rng.integers(4):
         case 0:
-            return ordered(to_plane(unfriendly(rng, shape)))
+            return ordered(to_plane(unfriendly(rng, shape)).values)
         case 1:
             return rng.poisson(rng.pareto(1, shape).clip(max=1e9) * pick(rng, [0.01, 1]))
     # Rows that follow a few sources, at sizes on either side of where floats stop being exact.
@@ -216,32 +218,48 @@ def _long_values(rng, shape):
 
 
 def long_plane(rng):
-    """With at least two values present."""
+    """With at least three values present."""
     shape = oriented(np.empty(_shape(rng, _size(rng, math.inf, LONG_THRESHOLDS)), bool)).shape
     values, absent, references = _long_values(rng, shape).reshape(-1), None, ()
     for start in rng.integers(-999, len(values), pick(rng, [0, 1, 9])).clip(0):
         values[start : start + pick(rng, [255, 300, 5000, len(values)])] = values[start]
     if rng.random() < 0.5:
         absent = _places(rng, shape).copy()
-        absent.flat[rng.choice(absent.size, 2, replace=False)] = False
+        absent.flat[rng.choice(absent.size, 3, replace=False)] = False
     if len(shape) == 1 and rng.random() < 0.3:
         references = (values + rng.normal(size=shape), rng.normal(size=shape))
     return Plane(values.reshape(shape), PlaneSpec(shape, absent=absent, references=references))
 
 
+def plane_specimen(payload, spec):
+    decode = np.errstate(all="ignore")(functools.partial(decode_plane, spec=spec))
+    return Specimen(payload, spec.size, decode, functools.partial(describe_plane, column=""))
+
+
 @np.errstate(all="ignore")
-def _long_specimen(seed):
+def _long_case(seed):
     rng = np.random.default_rng(seed)
-    plane, level = long_plane(rng), pick(rng, [levels.FAST, levels.DEFAULT, levels.MAX])
-    payload = leaf(linear, trials.encode(plane, level).payload)
-    decode = np.errstate(all="ignore")(functools.partial(decode_plane, spec=plane.spec))
-    describe = functools.partial(describe_plane, column="")
-    return plane, Specimen(payload, plane.spec.size, decode, describe)
+    plane, budget = long_plane(rng), levels.LEVELS[pick(rng, LEVELS)].lane
+    geometry = choose_geometry(plane, budget.trials, budget.careful)
+    coding = plan(plane, geometry, budget)
+    return plane, geometry, coding, plane_specimen(leaf(lane, finish(coding)), plane.spec)
 
 
 def long_round_trip(seed):
-    plane, specimen = _long_specimen(seed)
+    """Returns the case's traits."""
+    plane, geometry, coding, specimen = _long_case(seed)
     assert np.array_equal(plane.spec.present(specimen.decode(specimen.payload)), plane.present)
+    has = {
+        "picture": geometry.picture,
+        "channels": not geometry.picture and geometry.rows > 1,
+        "series": geometry.rows == 1,
+        "mask": plane.spec.count < plane.spec.size,
+        "several groups": coding.residuals.tiled.tiling.groups > 1,
+        "several contexts": coding.params.contexts > 1,
+        "beyond 2**17 places": plane.spec.size > 1 << 17,
+        "beyond 2**51": max(coding.params.below, coding.params.above) > 1 << 51,
+    }
+    return {name for name, holds in has.items() if holds}
 
 
 class Specimen(NamedTuple):
@@ -275,7 +293,7 @@ def _table_specimen(rows, level):
 
 @functools.cache
 def specimens():
-    """Valid payloads, which between them use every model and transform."""
+    """Valid payloads, which between them use every model and transform that is still written."""
     rng = np.random.default_rng(0)
     cycle = np.resize(rng.integers(0, 999, 300), 3000) + rng.integers(0, 3, 3000)
     volume = rng.integers(0, 9, (3, 4, 12, 24)).cumsum(axis=2).cumsum(axis=3)
@@ -326,7 +344,17 @@ def survive(specimen, payload):
 
 @functools.cache
 def long_specimens():
-    return [_long_specimen(seed)[1] for seed in range(LONG_SPECIMENS)]
+    return [_long_case(seed)[-1] for seed in range(LONG_SPECIMENS)]
+
+
+@functools.cache
+def linear_specimens():
+    """Nothing writes the linear model any longer, so these come from format 1's golden files."""
+    with linear_planes() as planes:
+        for path in sorted(folder_of(1).glob("*.sqz")):
+            squashcomp.decompress(path.read_bytes(), threads=1)
+    specs = {payload: spec for payload, spec, _ in planes if spec.size <= MOST_LINEAR_VALUES}
+    return [plane_specimen(leaf(linear, payload), spec) for payload, spec in specs.items()]
 
 
 @functools.cache
@@ -343,20 +371,23 @@ def nonsense(seed, make_pool=specimens):
     return survive(specimen, mutated(rng, specimen.payload, pick(rng, pool).payload))
 
 
+POOLS = {
+    "nonsense": specimens,
+    "long-nonsense": long_specimens,
+    "linear-nonsense": linear_specimens,
+}
+
+
 def _run_case(what, seed, most):
     """What there is to count about it."""
-    if what.endswith("nonsense"):
-        return [nonsense(seed, specimens if what == "nonsense" else long_specimens)]
-    with watching() as seen:
-        models = round_trip(seed, most) if what == "round-trips" else long_round_trip(seed)
-    return set().union(models or (), *seen)
+    if what in POOLS:
+        return [nonsense(seed, POOLS[what])]
+    return round_trip(seed, most) if what == "round-trips" else long_round_trip(seed)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument(
-        "what", choices=["nonsense", "round-trips", "long-nonsense", "long-round-trips"]
-    )
+    parser.add_argument("what", choices=[*POOLS, "round-trips", "long-round-trips"])
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0, help="of the first case")
     parser.add_argument("--most", type=int, default=16_384, help="about the most values in a case")

@@ -1,8 +1,7 @@
-"""The vector coder against plain rANS, written out in Python's integers."""
+"""The vector decoder against plain rANS, written out in Python's integers."""
 
 import numpy as np
 import pytest
-from squashcomp.search.linear.encoding import write_rans
 
 from squashcomp.compiler.jit import kernel
 from squashcomp.compiler.lanes import load, store
@@ -11,11 +10,10 @@ from squashcomp.errors import CorruptDataError
 from squashcomp.models.retired.linear.rans import (
     LANES,
     TOTAL,
-    code_intervals,
     points,
+    pop_intervals,
     read_rans,
     rewind,
-    writing_rans,
 )
 
 STEPS = 5000
@@ -26,7 +24,7 @@ def play(rans, intervals, seen):
     state = rewind(rans)
     for at in range(0, intervals.size, LANES):
         store(seen, at, points(state))
-        state = code_intervals(rans, state, load(intervals, at, LANES))
+        state = pop_intervals(rans, state, load(intervals, at, LANES))
     return state.position
 
 
@@ -45,7 +43,7 @@ def plain_rans(starts, ends):
 
 @pytest.mark.parametrize("lanes", [1, 3, LANES])
 @pytest.mark.parametrize("frequencies", [(1, 2, 3), (TOTAL - 1, TOTAL), range(1, TOTAL)], ids=len)
-def test_same_words_as_plain_rans_and_back(lanes, frequencies):
+def test_it_reads_what_plain_rans_wrote(lanes, frequencies):
     rng = np.random.default_rng(lanes)
     widths = rng.choice(frequencies, (STEPS, LANES))
     widths[:, lanes:] = TOTAL
@@ -53,10 +51,11 @@ def test_same_words_as_plain_rans_and_back(lanes, frequencies):
     ends, seen = starts + widths, np.zeros((STEPS, LANES), np.uint32)
     intervals = (starts | ends << 16).astype(np.uint32)
 
-    rans = writing_rans(STEPS)
-    out = FieldWriter()
-    write_rans(out, rans, play(rans, intervals, seen), lanes)
     states, words = plain_rans(starts[:, :lanes], ends[:, :lanes])
+    out = FieldWriter()
+    for state in states:
+        out.uint(state - (1 << 16))
+    out.raw(np.array(words, "<u2").tobytes())
     rans = read_rans(FieldReader(out.getvalue()), lanes)
     assert (rans.states[:lanes].tolist(), rans.words[:-LANES].tolist()) == (states, words)
 

@@ -9,26 +9,28 @@ from squashcomp.entropy.range_coder import writing_buffer
 from squashcomp.errors import CorruptDataError
 from squashcomp.models.common.geometry import Geometry
 from squashcomp.models.common.payload import Payload
+from squashcomp.models.common.stencil import write_windows
 from squashcomp.models.mixture import codec as mixture
 from squashcomp.models.mixture.banks import BY_STRIP
 from squashcomp.models.mixture.settings import ALL_TAPS, PRESETS, Preset
 from squashcomp.models.plane import Plane, PlaneSpec
 from squashcomp.models.retired.linear import codec as linear
-from squashcomp.models.retired.linear.params import LinearParams, LinearWeights, write_stretches
-from squashcomp.models.retired.linear.predictor import PAGE_CELLS, tap_count
-from squashcomp.models.retired.linear.residual_params import MOST_WITH_FEW_TRACKS, ResidualParams
+from squashcomp.models.retired.linear.predictor import PAGE_CELLS
+from squashcomp.models.retired.linear.residual_params import MOST_WITH_FEW_TRACKS
 from squashcomp.payload.ids import MODELS, TRANSFORMS, load_model
 from squashcomp.payload.planes import MAX_DEPTH, branch, decode_plane, leaf
 from squashcomp.search.geometry import own_windows
 from squashcomp.transforms.masks import Constant
 from squashcomp.transforms.steps import Step
-from tests.models.fuzz_planes import long_specimens, nonsense, specimens
+from tests.models.fuzz_planes import linear_specimens, long_specimens, nonsense, specimens
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
 def test_specimens_use_every_model_and_transform():
-    parts = [part for each in specimens() for part in each.describe(each.payload)]
+    parts = [
+        part for each in specimens() + linear_specimens() for part in each.describe(each.payload)
+    ]
     used = " ".join(f"{part.transform} {part.model}" for part in parts)
     names = [kind.NAME for kind in (*TRANSFORMS.values(), *map(load_model, MODELS))]
     assert [name for name in names if name not in used] == []
@@ -42,19 +44,29 @@ def test_mutated_long_planes():
     assert {nonsense(seed, long_specimens) for seed in range(200)} == {"decoded", "refused"}
 
 
+def test_mutated_linear_planes():
+    assert {nonsense(seed, linear_specimens) for seed in range(600)} == {"decoded", "refused"}
+
+
+def linear_opening(geometry, windows, tracks):
+    """A payload up to its flat stretches, with a mirrored fold and the scale of a series."""
+    payload = Payload(writing_buffer(99, 99))
+    geometry.write(payload.header, payload.buffer)
+    payload.header.sint(0)  # the centre
+    payload.header.raw(bytes([tracks << 4, 0x72, 0x4B]))  # the residuals' parameters, in nibbles
+    write_windows(payload.header, payload.buffer, np.array(windows, np.int64).reshape(-1, 2))
+    if windows:
+        payload.header.uint(0)  # cells by activity
+    return payload
+
+
 def test_too_many_sets_of_weights():
-    geometry, windows = Geometry((64, 64)), np.array(own_windows(2))
-    sets, taps = geometry.rows * PAGE_CELLS, tap_count(len(windows))
-    firsts, scores, changes = (
-        np.zeros(shape, np.int64) for shape in (geometry.rows, (sets, taps), (sets, taps + 1))
-    )
-    fit = LinearWeights(firsts, 0, 0, np.ones(sets, np.int64), scores, changes)
-    payload = Payload(writing_buffer(1 << 16, 1 << 16))
-    out = payload.header, payload.buffer
-    geometry.write(*out)
-    LinearParams(windows, 0, ResidualParams()).write(*out)
-    write_stretches(*out, firsts[:0])
-    fit.write(*out)
+    geometry = Geometry((64, 64))
+    payload = linear_opening(geometry, [(0, -5), (0, -9)], 8)
+    payload.header.uint(0)  # flat stretches
+    payload.header.sint(0)  # the lowest value
+    payload.header.sint(0)  # the highest
+    payload.header.uint(geometry.rows * PAGE_CELLS - 1)  # a set for each cell
     with pytest.raises(CorruptDataError, match="number of predictors"):
         decode_plane(leaf(linear, payload.getvalue()), PlaneSpec(geometry.shape))
 
@@ -70,10 +82,7 @@ def test_too_many_sets_of_weights():
     ],
 )
 def test_proposals_that_no_encoder_writes(size, windows, tracks):
-    payload = Payload(writing_buffer(99, 99))
-    params = LinearParams(np.array(windows, np.int64).reshape(-1, 2), 0, ResidualParams(tracks))
-    for parameters in Geometry((size,)), params:
-        parameters.write(payload.header, payload.buffer)
+    payload = linear_opening(Geometry((size,)), windows, tracks)
     with pytest.raises(CorruptDataError, match=r"a window is out of range|a fold or track"):
         decode_plane(leaf(linear, payload.getvalue()), PlaneSpec((size,)))
 

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from corpora.kinds import generate
-from squashcomp.models.plane import Plane
 from squashcomp.payload.arrays import MAX_TILE, decode_array
 from squashcomp.payload.columns import Column
 from squashcomp.payload.dtypes import to_plane
@@ -24,7 +23,6 @@ from tests.models.fuzz_planes import (
     round_trip,
     unfriendly,
 )
-from tests.models.traits import watching
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -52,16 +50,14 @@ def subnormals_flushed():
 @pytest.mark.parametrize("first", range(0, 400, 100))
 def test_unfriendly_data(first):
     models = set().union(*(round_trip(seed) for seed in range(first, first + 100)))
-    assert models >= {"list", "short", "linear", "mixture"}
+    assert models >= {"list", "short", "lane", "mixture"}
 
 
 def test_long_planes():
-    with watching() as seen:
-        for seed in range(600):
-            long_round_trip(seed)
+    seen = [long_round_trip(seed) for seed in range(600)]
     for layout in "series", "channels", "picture":
-        wanted = {layout, "eight tracks", "mask", "flat stretches"}
-        for more in "fitted spread", "beyond 2**17 places", "beyond 2**51":
+        wanted = {layout, "several groups", "mask"}
+        for more in "several contexts", "beyond 2**17 places", "beyond 2**51":
             assert any(traits >= wanted | {more} for traits in seen), (layout, more)
 
 
@@ -81,7 +77,7 @@ def test_as_many_axes_as_numpy_allows(dtype, axes):
 def test_the_planner_stops_where_a_decoder_would(depth):
     rng = np.random.default_rng(depth)
     for _ in range(20):
-        plane = Plane.of(to_plane(unfriendly(rng, (2500,))))
+        plane = to_plane(unfriendly(rng, (2500,)))
         with np.errstate(all="ignore"):
             restored = decode_plane(encode_plane(plane, levels.DEFAULT, depth), plane.spec, depth)
         assert restored.tobytes() == plane.values.tobytes()

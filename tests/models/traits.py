@@ -4,6 +4,7 @@ import contextlib
 import copy
 from unittest import mock
 
+from squashcomp.container.fields import FieldReader
 from squashcomp.models.common.alphabet import NEVER_SHIFT
 from squashcomp.models.common.geometry import Geometry
 from squashcomp.models.common.payload import open_payload
@@ -21,8 +22,8 @@ PRESET_SCALES = (
 BEYOND_TOKENS = 320  # a count so far from the centre is coded as an outlier
 
 
-def _traits(fields, spec, values):
-    header, buffer = open_payload(fields)
+def traits_of(payload, spec, values):
+    header, buffer = open_payload(FieldReader(payload))
     geometry = Geometry.read(header, buffer, spec)
     params = LinearParams.read(header, buffer, geometry)
     stretches = read_stretches(header, buffer, geometry)
@@ -51,14 +52,14 @@ def _traits(fields, spec, values):
 
 
 @contextlib.contextmanager
-def watching():
-    """Gives a list, which gains a set of traits for each plane that the linear model decodes."""
+def linear_planes():
+    """Gives a list, which gains the payload, spec and values of each linear plane decoded."""
     seen, usual = [], codec.decode
 
     def decode(fields, spec):
-        start = copy.copy(fields)
+        payload = bytes(copy.copy(fields).rest())
         values = usual(fields, spec)
-        seen.append(_traits(start, spec, values))
+        seen.append((payload, copy.deepcopy(spec), values.copy()))
         return values
 
     with mock.patch.object(codec, "decode", decode):

@@ -6,6 +6,7 @@ python -m tests.models.lane.fuzz nonsense|round-trips SECONDS [SEED]
 import sys
 import time
 from collections import Counter
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -13,11 +14,9 @@ import numpy as np
 from squashcomp.container.fields import FieldReader
 from squashcomp.errors import CorruptDataError
 from squashcomp.models.lane import encoding
-from squashcomp.models.lane.codec import decode_into
+from squashcomp.models.lane.codec import decode
 from squashcomp.models.lane.params import LaneLists, LaneParams, Stencils
 from squashcomp.models.plane import PlaneSpec
-from squashcomp.search.geometry import choose_geometry
-from squashcomp.search.lane.plan import plan
 from squashcomp.search.lane.trial import finish
 from tests.models.lane import specimens
 
@@ -100,9 +99,7 @@ def nonsense(rng):
     if rng.random() < 0.1:
         del payload[rng.integers(len(payload)) :]
     try:
-        decode_into(
-            FieldReader(payload), spec, np.empty(spec.shape, rng.choice(["i1", "i2", "i4", "i8"]))
-        )
+        decode(FieldReader(payload), replace(spec, dtype=np.dtype(f"i{rng.choice([1, 2, 4, 8])}")))
     except CorruptDataError:
         return "refused"
     return "decoded"
@@ -142,14 +139,8 @@ def round_trip(rng):
     budget = (specimens.FAST, specimens.DEFAULT, specimens.MANY_LANES, specimens.FEW_LANES)[
         rng.integers(4)
     ]
-    out = np.empty(plane.spec.shape, np.int64)
-    decode_into(
-        FieldReader(
-            finish(plan(plane, choose_geometry(plane, budget.trials, budget.careful), budget))
-        ),
-        plane.spec,
-        out,
-    )
+    coding = specimens.coding_of(plane, budget)
+    out = decode(FieldReader(finish(coding)), plane.spec)
     assert np.array_equal(plane.spec.present(out), plane.present)
     return "restored"
 

@@ -1,4 +1,4 @@
-"""A slow decoder for the lane engine that follows docs/lanes.md, and uses nothing of the package."""
+"""A slow decoder for the lane engine that follows docs/lanes.md, apart from the package."""
 
 import math
 from collections import defaultdict
@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
-NAMES = """arrangement fold reference_rows gauge class_shift class_floor logarithmic relative column_memory
-scale_taps cell_legs extra_pages context_shift quads anchor_shift mantissa coarseness contexts
-first_context amplitudes rows steps centre below above"""
+NAMES = """arrangement fold reference_rows gauge class_shift class_floor logarithmic relative
+column_memory scale_taps cell_legs extra_pages context_shift quads anchor_shift mantissa coarseness
+contexts first_context amplitudes rows steps centre below above"""
 STRETCHES, CHANNELS, PICTURE = range(3)
 MIRRORED, SIGNED, UNSIGNED = range(3)
 single = np.float32
@@ -132,7 +132,7 @@ def sum_in_order(numbers):
 
 
 def read_tables(p):
-    """For each context and slot: the token, its frequency, and the slot's offset in its interval."""
+    """For each context and slot: the token, its frequency, and the offset in its interval."""
     amplitudes, corrections, tables = [0.0] * 256, iter(p.corrections), []
     for first, end in p.spans:
         own = other = 1.0

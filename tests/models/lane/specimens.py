@@ -75,9 +75,17 @@ RECIPES = {
 }
 
 
+def recipe(name):
+    return RECIPES[name](np.random.default_rng(1))
+
+
+@np.errstate(all="ignore")
+def coding_of(plane, budget):
+    return plan(plane, choose_geometry(plane, budget.trials, budget.careful), budget)
+
+
 @functools.cache
 def specimen(name):
     """The plane, and how the encoder codes it."""
-    plane, budget = RECIPES[name](np.random.default_rng(1))
-    with np.errstate(all="ignore"):
-        return plane, plan(plane, choose_geometry(plane, budget.trials, budget.careful), budget)
+    plane, budget = recipe(name)
+    return plane, coding_of(plane, budget)

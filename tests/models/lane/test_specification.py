@@ -1,11 +1,13 @@
 """The kernels and docs/lanes.md agree."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from squashcomp.container.fields import FieldReader
 from squashcomp.models.common.alphabet import SignFold
-from squashcomp.models.lane.codec import decode_into
+from squashcomp.models.lane.codec import decode
 from squashcomp.models.lane.params import Arrangement, LaneParams
 from squashcomp.search.lane.trial import finish
 from tests.models.lane import plain
@@ -21,15 +23,13 @@ def test_the_plain_decoder_restores_what_the_encoder_wrote(name):
     assert np.array_equal(spec.present(values.reshape(spec.shape)), plane.present)
 
 
-@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "i8"])
+@pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "i8"])
 @pytest.mark.parametrize("name", RECIPES)
 def test_the_kernel_restores_it_into_any_integers(name, dtype):
     plane, coding = specimen(name)
-    guarded = np.full(plane.spec.size + 32, 99, dtype)
-    out = guarded[16:-16].reshape(plane.spec.shape)
-    decode_into(FieldReader(finish(coding)), plane.spec, out)
+    out = decode(FieldReader(finish(coding)), replace(plane.spec, dtype=np.dtype(dtype)))
+    assert out.dtype == dtype
     assert np.array_equal(plane.spec.present(out), plane.present.astype(dtype))
-    assert (guarded[:16] == 99).all() and (guarded[-16:] == 99).all()
 
 
 def test_the_specimens_use_every_feature():

@@ -21,12 +21,12 @@ from squashcomp.models.retired.linear.params import (
 )
 from squashcomp.models.retired.linear.prediction import add_predictions, flat_spans, skipped_places
 from squashcomp.models.retired.linear.predictor import LinearPredictor, blank_predictor
-from squashcomp.models.retired.linear.rans import LANES, RansBuffer, read_rans
+from squashcomp.models.retired.linear.rans import LANES, read_rans
 from squashcomp.models.retired.linear.residual_params import ResidualParams, scale_weights
-from squashcomp.models.retired.linear.residuals import code_residuals, fresh_work
-from squashcomp.models.retired.linear.scale_model import ScaleModel, fresh_scale_model
+from squashcomp.models.retired.linear.residuals import fresh_work, read_residuals
+from squashcomp.models.retired.linear.scale_model import fresh_scale_model
 from squashcomp.models.retired.linear.tables import blank_tables
-from squashcomp.models.retired.linear.tracks import Tracks, cut_tracks, steps_in_row
+from squashcomp.models.retired.linear.tracks import cut_tracks, steps_in_row
 
 # Frozen: stored files depend on these constants.
 NAME, USES_LINKS, WRAPS = "linear", True, False
@@ -78,22 +78,6 @@ def count_levels(geometry: Geometry) -> int:
     return 1 if geometry.picture else geometry.rows
 
 
-def run_residuals(
-    buffer: RangeBuffer,
-    rans: RansBuffer,
-    tracks: Tracks,
-    coding: ResidualParams,
-    level_bits: Ints,
-    folded: Ints,
-) -> tuple[int, ScaleModel]:
-    alphabet = make_alphabet(coding.fold, coding.kept_bits)
-    tables = blank_tables(alphabet, coding.trust, coding.memory)
-    work = fresh_work(folded, alphabet, tables, fresh_outliers())
-    scale_model = fresh_scale_model(tracks, scale_weights(coding.scale_model), coding.column_memory)
-    levels = 3 << level_bits >> 2
-    return code_residuals(buffer, rans, work, tracks, scale_model, levels), scale_model
-
-
 def decode_residuals(
     header: FieldReader,
     buffer: RangeBuffer,
@@ -106,7 +90,11 @@ def decode_residuals(
     tracks = cut_tracks(geometry, coding.tracks, skipped)
     folded = blank_residuals(geometry, coding)
     rans = read_rans(header, tracks.in_use)
-    run_residuals(buffer, rans, tracks, coding, level_bits, folded)
+    alphabet = make_alphabet(coding.fold, coding.kept_bits)
+    tables = blank_tables(alphabet, coding.trust, coding.memory)
+    work = fresh_work(folded, alphabet, tables, fresh_outliers())
+    scale_model = fresh_scale_model(tracks, scale_weights(coding.scale_model), coding.column_memory)
+    read_residuals(buffer, rans, work, tracks, scale_model, 3 << level_bits >> 2)
     return folded[: geometry.rows * geometry.width]
 
 

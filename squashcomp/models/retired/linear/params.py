@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from squashcomp.container.fields import FieldReader, FieldWriter
+from squashcomp.container.fields import FieldReader
 from squashcomp.entropy.range_coder import RangeBuffer
 from squashcomp.errors import require
 from squashcomp.models.common.gamma_code import code_list
 from squashcomp.models.common.geometry import Geometry
 from squashcomp.models.common.padded_rows import NEAREST_FOR_QUAD, NEAREST_WINDOW, span_count
-from squashcomp.models.common.stencil import reach_of, read_windows, write_windows
+from squashcomp.models.common.stencil import reach_of, read_windows
 from squashcomp.models.plane import Floats, Ints
 from squashcomp.models.retired.linear.predictor import (
     BY_ACTIVITY,
@@ -20,12 +20,11 @@ from squashcomp.models.retired.linear.predictor import (
     tap_count,
 )
 from squashcomp.models.retired.linear.residual_params import ResidualParams
-from squashcomp.models.retired.linear.scale_model import rows_in_use
 
 # Frozen: stored files depend on these constants.
 MIN_CELL_SPANS, MAX_CELL_SPANS = 8, 1 << 14
 # A plane may have a set of weights for every so many values, and the spare ones besides. The
-# encoder's channels are twice that long, and its pictures have fewer than 32 pages.
+# encoder's channels were twice that long, and its pictures had fewer than 32 pages.
 MIN_VALUES_PER_SET, SPARE_SETS = 128, 32 * PAGE_CELLS
 
 _BOUND_BITS = 63
@@ -34,8 +33,6 @@ MAX_EXPONENT = 100
 
 @dataclass(frozen=True)
 class LinearParams:
-    """The choices that carry over from a trial on part of a plane to the whole."""
-
     windows: Ints  # none: every value is predicted as `centre`
     centre: int
     coding: ResidualParams
@@ -44,18 +41,6 @@ class LinearParams:
     @property
     def reach(self) -> int:
         return reach_of(self.windows) if len(self.windows) else 0
-
-    @property
-    def slots(self) -> int:
-        """How many of each row's reference rows are looked at."""
-        return max(int(self.windows[:, 0].max(initial=0)), rows_in_use(self.coding.scale_model))
-
-    def write(self, out: FieldWriter, buffer: RangeBuffer) -> None:
-        out.sint(self.centre)
-        self.coding.write(out, buffer)
-        write_windows(out, buffer, self.windows)
-        if len(self.windows):
-            out.uint(self.cell_spans.bit_length())
 
     @classmethod
     def read(cls, fields: FieldReader, buffer: RangeBuffer, geometry: Geometry) -> "LinearParams":
@@ -72,12 +57,6 @@ class LinearParams:
         cell_spans = 1 << fields.uint(MAX_CELL_SPANS.bit_length(), "a segment") >> 1
         require(cell_spans == BY_ACTIVITY or cell_spans >= MIN_CELL_SPANS, "a segment is too short")
         return cls(windows, centre, coding, cell_spans)
-
-
-def write_stretches(out: FieldWriter, buffer: RangeBuffer, stretches: Ints) -> None:
-    out.uint(len(stretches))
-    if len(stretches):
-        code_list(buffer, stretches)
 
 
 def read_stretches(fields: FieldReader, buffer: RangeBuffer, geometry: Geometry) -> Ints:
@@ -100,14 +79,6 @@ class LinearWeights:
     lengths: Ints  # of each set of weights, in cells
     scores: Ints
     changes: Ints
-
-    def write(self, out: FieldWriter, buffer: RangeBuffer) -> None:
-        out.sint(self.lowest)
-        out.sint(self.highest)
-        out.uint(len(self.lengths) - 1)
-        code_list(buffer, np.concatenate([self.firsts, self.lengths[:-1]]))
-        code_list(buffer, self.changes, self.changes.shape[1])
-        code_list(buffer, self.scores, self.scores.shape[1])
 
     @classmethod
     def read(

@@ -121,7 +121,7 @@ def _unfold_values(padded: PaddedRows, kind: int, first: int, end: int) -> None:
 
 @kernel
 def add_predictions(padded: PaddedRows, predictor: LinearPredictor, flat: Mask, kind: int) -> None:
-    """The inverse, in place of the padded rows's values, drawing as it goes."""
+    """Replace the folded residuals in the padded rows with values, drawing as it goes."""
     row_spans, predicting = len(flat) // padded.rows, len(predictor.windows) > 0
     held = padded.centre
     for row in range(padded.rows):

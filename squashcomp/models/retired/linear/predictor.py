@@ -38,7 +38,7 @@ _QUIETEST = 127 << 1
 _PICTURE_GAUGES = np.array([(1, 0), (2, 1)], np.int64)
 _CHANNEL_GAUGES = np.array([(0, -4), (0, -7)], np.int64)
 
-Recent = tuple[Any, Any, Any, Any, Any]  # the five latest values, oldest first; or quads of them
+Recent = tuple[float, float, float, float, float]  # the five latest values, oldest first
 
 
 class LinearPredictor(NamedTuple):
@@ -144,22 +144,9 @@ def far_part(weights: Floats, first: int, offsets: Ints, past: Floats, at: int) 
 
 
 @inline
-def with_recent(far: Any, weights: Floats, first: int, recent: Recent) -> Any:
-    """Complete one prediction, or a quad of them. The latest value comes last."""
+def with_recent(far: float, weights: Floats, first: int, recent: Recent) -> Any:
+    """Complete a prediction. The latest value comes last."""
     tap = first + FIRST_WINDOW
     older = recent[0] * get(weights, tap) + recent[1] * get(weights, tap + 1)
     older = older + recent[2] * get(weights, tap + 2) + far + recent[3] * get(weights, tap + 3)
     return older + recent[4] * get(weights, first + LATEST)
-
-
-@inline
-def predict_quad(weights: Floats, first: int, offsets: Ints, past: Floats, at: int) -> Lanes:
-    """On drawn rows, under the set of weights that starts at the flat index `first`."""
-    recent = (
-        load(past, at - 5, QUAD),
-        load(past, at - 4, QUAD),
-        load(past, at - 3, QUAD),
-        load(past, at - 2, QUAD),
-        load(past, at - 1, QUAD),
-    )
-    return with_recent(far_part(weights, first, offsets, past, at), weights, first, recent)

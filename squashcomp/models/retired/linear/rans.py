@@ -1,9 +1,7 @@
 """Eight rANS coders in the lanes of one vector: 32-bit states, 16-bit words, 15-bit probabilities.
 
 A range coder divides for each symbol and waits on the last one. This decodes eight at a time with
-one multiplication. The price is that rANS is a stack: an encoder only notes its intervals, and
-`write_rans` then codes them from last to first. Each lane also wastes about three bytes.
-Past the end of its input a decoder reads zeros, so it stays in bounds on any bytes.
+one multiplication. Past the end of its input it reads zeros, so it stays in bounds on any bytes.
 """
 
 from typing import NamedTuple
@@ -12,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import inline
-from squashcomp.compiler.lanes import Lanes, as_words, load, mask_below, permute, store, where_below
+from squashcomp.compiler.lanes import Lanes, as_words, load, mask_below, permute, where_below
 from squashcomp.compiler.machine import barrier, set_bits
-from squashcomp.compiler.memory import aligned_copy, aligned_empty
+from squashcomp.compiler.memory import aligned_copy
 from squashcomp.container.fields import FieldReader
 from squashcomp.errors import require
 
@@ -36,10 +34,8 @@ _TURNS = aligned_copy((np.cumsum(MASK_BITS, axis=1) - MASK_BITS).astype(np.uint3
 
 
 class RansBuffer(NamedTuple):
-    reading: bool | None  # True or None: the types differ, so each direction compiles by itself
     states: NDArray[np.uint32]  # at the start
-    words: NDArray[np.uint16]  # a decoder's
-    intervals: NDArray[np.uint32]  # an encoder's
+    words: NDArray[np.uint16]
     turns: NDArray[np.uint32]
 
 
@@ -50,20 +46,14 @@ class RansState(NamedTuple):
     position: int
 
 
-def writing_rans(steps: int) -> RansBuffer:
-    states = np.full(LANES, LEAST_STATE, np.uint32)
-    intervals = aligned_empty(steps * LANES, np.uint32)
-    return RansBuffer(None, states, np.empty(0, np.uint16), intervals, _TURNS)
-
-
 def read_rans(fields: FieldReader, lanes: int) -> RansBuffer:
-    """The last field, as `write_rans` wrote it for so many lanes."""
-    blank = writing_rans(0)
+    """The last field: the states of so many lanes, and then the words."""
+    states = np.full(LANES, LEAST_STATE, np.uint32)
     for lane in range(lanes):
-        blank.states[lane] += fields.uint(_MOST_STATE - LEAST_STATE, "a coder's state")
+        states[lane] += fields.uint(_MOST_STATE - LEAST_STATE, "a coder's state")
     require(fields.remaining % 2 == 0, "the rANS words are cut short")
     stored = np.frombuffer(fields.rest(), "<u2")
-    return blank._replace(reading=True, words=np.concatenate([stored, np.zeros(LANES, np.uint16)]))
+    return RansBuffer(states, np.concatenate([stored, np.zeros(LANES, np.uint16)]), _TURNS)
 
 
 @inline
@@ -85,11 +75,8 @@ def points(state: RansState) -> Lanes:
 
 
 @inline
-def code_intervals(rans: RansBuffer, state: RansState, intervals: Lanes) -> RansState:
-    """Code an interval in each lane. Each is a start, with its end in the upper half."""
-    if rans.reading is None:
-        store(rans.intervals, state.position, intervals)
-        return RansState(state.states, state.position + LANES)
+def pop_intervals(rans: RansBuffer, state: RansState, intervals: Lanes) -> RansState:
+    """Pass an interval in each lane. Each is a start, with its end in the upper half."""
     starts, frequencies = split_intervals(intervals)
     states = frequencies * (state.states >> PRECISION) + (points(state) - starts)
     spent = mask_below(states, LEAST_STATE)

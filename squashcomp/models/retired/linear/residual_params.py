@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from squashcomp.container.fields import FieldReader, FieldWriter
+from squashcomp.container.fields import FieldReader
 from squashcomp.entropy.range_coder import RangeBuffer
 from squashcomp.errors import require
 from squashcomp.models.common.alphabet import SignFold
 from squashcomp.models.common.gamma_code import code_list
-from squashcomp.models.plane import Floats, Singles
+from squashcomp.models.plane import Singles
 from squashcomp.models.retired.linear.rans import LANES
 from squashcomp.models.retired.linear.scale_model import (
     ABOVE,
@@ -38,13 +38,6 @@ _LEAST_CODE, _MOST_CODE = -63, 255
 _CODE_SHIFT = 21
 _BITS_OF_ONE = 127 << 2
 _NIBBLES = 6
-
-
-def scale_codes(weights: Floats) -> tuple[int, ...]:
-    bits = weights.astype(np.float32).view(np.int32)
-    codes = ((bits + (1 << _CODE_SHIFT - 1)) >> _CODE_SHIFT) - _BITS_OF_ONE
-    codes = np.minimum(codes + (codes >= 0), _MOST_CODE)
-    return tuple(np.where(codes < _LEAST_CODE, 0, codes).tolist())
 
 
 @functools.lru_cache(maxsize=8)
@@ -97,22 +90,13 @@ _PRESETS = (SERIES_SCALE, PICTURE_SCALE, COUNT_SCALE)
 
 @dataclass(frozen=True)
 class ResidualParams:
-    tracks: int = LANES
-    fold: SignFold = SignFold.MIRRORED
-    kept_bits: int = 2
-    trust: int = 7  # log2 of the tokens that the prior counts as
-    memory: int = 11  # log2 of the tokens that a context remembers
-    column_memory: int = 4
-    scale_model: tuple[int, ...] = SERIES_SCALE
-
-    def write(self, out: FieldWriter, buffer: RangeBuffer) -> None:
-        preset = _PRESETS.index(self.scale_model) if self.scale_model in _PRESETS else len(_PRESETS)
-        rates = self.trust, self.memory, self.column_memory
-        nibbles = (self.fold | preset << 2, self.tracks, self.kept_bits, *rates)
-        packed = sum(nibble << 4 * place for place, nibble in enumerate(nibbles))
-        out.raw(packed.to_bytes(_NIBBLES // 2, "little"))
-        if preset == len(_PRESETS):
-            code_list(buffer, np.array(self.scale_model))
+    tracks: int
+    fold: SignFold
+    kept_bits: int
+    trust: int  # log2 of the tokens that the prior counts as
+    memory: int  # log2 of the tokens that a context remembers
+    column_memory: int
+    scale_model: tuple[int, ...]
 
     @classmethod
     def read(cls, fields: FieldReader, buffer: RangeBuffer, size: int) -> "ResidualParams":

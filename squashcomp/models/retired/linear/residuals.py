@@ -1,4 +1,4 @@
-"""The loop that codes a plane's residuals, for both directions, a step of all tracks at a time.
+"""The loop that decodes a plane's residuals, a step of all tracks at a time.
 
 A size is taken from the token alone, so the next step need not wait for raw bits. A vacant place is
 coded like any other, in no bits: as zero, even where it lies in a later row or beyond the plane.
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from squashcomp.compiler.jit import inline, kernel
 from squashcomp.compiler.lanes import Lanes, load, mask_below, repeat, store, where_below, with_lane
 from squashcomp.compiler.machine import barrier, get, put, rarely, to_int
-from squashcomp.entropy.range_coder import Coder, RangeBuffer, decoding, resume, suspend
+from squashcomp.entropy.range_coder import Coder, RangeBuffer, resume
 from squashcomp.models.common.adaptive import Cdfs, code_outlier
 from squashcomp.models.common.alphabet import (
     CONTEXTS,
@@ -23,7 +23,6 @@ from squashcomp.models.common.alphabet import (
     code_raw_bits,
     contexts_of,
     size_of,
-    token_of,
 )
 from squashcomp.models.plane import Ints
 from squashcomp.models.retired.linear.rans import (
@@ -32,8 +31,8 @@ from squashcomp.models.retired.linear.rans import (
     LANES,
     RansBuffer,
     RansState,
-    code_intervals,
     points,
+    pop_intervals,
     rewind,
 )
 from squashcomp.models.retired.linear.scale_model import (
@@ -61,12 +60,12 @@ from squashcomp.models.retired.linear.tracks import BURST, BURST_STEPS, Tracks, 
 
 
 class Work(NamedTuple):
-    folded: Ints  # the residuals, which a decoder fills in
+    folded: Ints  # the residuals so far
     alphabet: Alphabet
     tables: Tables
     outliers: Cdfs
     contexts: NDArray[np.int32]  # of the current step
-    points: NDArray[np.uint32]  # a decoder's, in the current step
+    points: NDArray[np.uint32]  # of the current step
     entries: NDArray[np.int32]  # of the current step
 
 
@@ -76,51 +75,35 @@ def fresh_work(folded: Ints, alphabet: Alphabet, tables: Tables, outliers: Cdfs)
 
 
 @inline
-def _find_entry(rans: RansBuffer, work: Work, track: int, index: int) -> int:
-    context = to_int(get(work.contexts, track))
-    if rans.reading is not None:
-        return entry_at(work.tables, context * ROW, get(work.points, track))
-    return int(context * ROW + token_of(work.alphabet, context, get(work.folded, index)))
-
-
-@inline
-def _code_tokens(
-    rans: RansBuffer,
-    state: RansState,
-    work: Work,
-    live: Lanes,
-    scales: Lanes,
-    first: int,
-    apart: int,
+def _read_tokens(
+    rans: RansBuffer, state: RansState, work: Work, live: Lanes, scales: Lanes
 ) -> tuple[RansState, Lanes, int]:
-    """Code the tokens of a step, whose residuals lie `apart` from `first`.
-
-    Returns their sizes, and a bit for each track that has an outlier.
-    """
+    """Decode a step's tokens. Returns their sizes, and a bit for each track with an outlier."""
     contexts = where_below(live, 1, repeat(np.int32(VACANT), LANES), contexts_of(scales))
     store(work.contexts, 0, contexts)
     store(work.points, 0, points(state))
     barrier()
     intervals, sizes = repeat(np.uint32(0), LANES), scales
     for track in range(LANES):
-        entry = _find_entry(rans, work, track, first + track * apart)
+        entry = entry_at(
+            work.tables, to_int(get(work.contexts, track)) * ROW, get(work.points, track)
+        )
         put(work.entries, track, entry)
         intervals = with_lane(intervals, track, interval_of(work.tables, entry))
         sizes = with_lane(sizes, track, get(work.alphabet.sizes, entry))
     escapes = mask_below(intervals, IDLE) ^ EVERY_LANE  # only their intervals end at the top
     intervals = where_below(live, 1, repeat(np.uint32(IDLE), LANES), intervals)
-    return code_intervals(rans, state, intervals), sizes, escapes
+    return pop_intervals(rans, state, intervals), sizes, escapes
 
 
 @inline
-def _code_raw_bits(coder: Coder, work: Work, first: int, apart: int) -> tuple[Coder, bool]:
+def _read_raw_bits(coder: Coder, work: Work, first: int, apart: int) -> tuple[Coder, bool]:
     """Complete a step's residuals, and count its tokens. Returns whether any quota ran out."""
     overdrawn = 0
     for track in range(LANES):
         entry, index = to_int(get(work.entries, track)), first + track * apart
         coder, folded = code_raw_bits(coder, work.alphabet, entry, get(work.folded, index))
-        if decoding(coder):
-            put(work.folded, index, folded)
+        put(work.folded, index, folded)
         overdrawn |= count_entry(work.tables, entry)
     return coder, overdrawn < 0
 
@@ -129,7 +112,7 @@ def _code_raw_bits(coder: Coder, work: Work, first: int, apart: int) -> tuple[Co
 def _catch_up(
     coder: Coder, work: Work, sizes: Lanes, escapes: int, first: int, apart: int
 ) -> tuple[Coder, Lanes]:
-    """Code a step's outliers, whose true sizes replace the escape's, and rebuild what is due."""
+    """Read a step's outliers, whose true sizes replace the escape's, and rebuild what is due."""
     for track in range(LANES):
         entry, index = to_int(get(work.entries, track)), first + track * apart
         if escapes >> track & 1:
@@ -142,7 +125,7 @@ def _catch_up(
 
 
 @inline
-def _code_burst(
+def _read_burst(
     coder: Coder,
     rans: RansBuffer,
     state: RansState,
@@ -161,8 +144,8 @@ def _code_burst(
         scales = expected_sizes(
             scale_model.weights, trail, load(scale_model.ahead, step * LANES, LANES)
         )
-        state, sizes, escapes = _code_tokens(rans, state, work, live, scales, first, tracks.steps)
-        coder, overdrawn = _code_raw_bits(coder, work, first, tracks.steps)
+        state, sizes, escapes = _read_tokens(rans, state, work, live, scales)
+        coder, overdrawn = _read_raw_bits(coder, work, first, tracks.steps)
         if rarely(overdrawn or escapes != 0):
             coder, sizes = _catch_up(coder, work, sizes, escapes, first, tracks.steps)
         errors = where_below(live, 1, trail.medium, capped(trail, sizes))
@@ -175,15 +158,15 @@ def _code_burst(
 
 
 @kernel
-def code_residuals(
+def read_residuals(
     buffer: RangeBuffer,
     rans: RansBuffer,
     work: Work,
     tracks: Tracks,
     scale_model: ScaleModel,
     levels: Ints,
-) -> int:
-    """Tokens go in `rans` and all else in `buffer`. Returns the position in `rans`.
+) -> None:
+    """Tokens come from `rans`, and all else from `buffer`.
 
     `levels` has a typical folded residual for the first row, or for each row.
     """
@@ -200,9 +183,7 @@ def code_residuals(
         for turn in range(bursts):
             burst = in_order(tracks, row, turn, bursts)
             if mark_burst(tracks, row, burst):
-                coder, state, trail = _code_burst(
+                coder, state, trail = _read_burst(
                     coder, rans, state, work, tracks, scale_model, trail, row, burst
                 )
         end_row(scale_model, tracks, row)
-    suspend(coder)
-    return state.position

@@ -63,12 +63,6 @@ def source_term(source: int, columns: int, scaled: bool = False) -> int:
     return _FIRST_SOURCE + source * _TERMS_PER_SOURCE + 2 * columns + scaled
 
 
-def rows_in_use(weights: tuple[int, ...]) -> int:
-    """The number of earlier rows up to the last that has any weight."""
-    end = source_term(COLUMN, SAME)
-    return sum(any(weights[source_term(source, SAME) : end]) for source in range(COLUMN))
-
-
 @inline
 def row_start(scale_model: ScaleModel, row: int) -> int:
     return int(row * scale_model.errors.shape[1] + _MARGIN)
