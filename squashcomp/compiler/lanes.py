@@ -228,9 +228,7 @@ def _conversion(instruction: str, dtype: Any) -> Callable[..., Any]:
 narrowed = _conversion("fptrunc", types.float32)  # from float64
 as_words = _conversion("zext", types.uint32)  # from narrower unsigned lanes
 as_halves = _conversion("trunc", types.int16)  # from int32
-as_unsigned = _conversion("bitcast", types.uint32)  # from int32
 as_floats = _conversion("sitofp", types.float32)  # from int32
-unsigned_floats = _conversion("uitofp", types.float32)  # from uint32
 truncated = _conversion("fptosi", types.int32)  # from float32 that is known to fit
 as_bits = _conversion("bitcast", types.int32)  # from float32
 from_bits = _conversion("bitcast", types.float32)  # from int32

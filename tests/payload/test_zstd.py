@@ -13,6 +13,7 @@ from squashcomp.payload.general import GENERAL_METHODS, unpack
 from squashcomp.payload.items import decode_items
 from squashcomp.payload.table.codec import LATER_METHOD, read_head
 from tests import specimens as make
+from tests.processes import ROOT
 
 RNG = np.random.default_rng(0)
 WORDS = ["".join(RNG.choice(list("abcdefghijklmnop"), 7)) for _ in range(200)]
@@ -35,6 +36,13 @@ def test_it_takes_the_place_of_lzma_at_fast(name, level, used, unused):
     info = make.info(make.round_trip(data, level=level))
     models = {part.model for part in info.parts}
     assert (info.kind, used in models, unused in models) == (kind, True, False)
+
+
+@pytest.mark.parametrize("name", ["guitar.wav", "flight-delays.npy", "airport-weather.csv"])
+def test_no_lzma_in_a_file_of_numbers_with_text_after_it(name):
+    data = (ROOT / "corpora" / "samples" / name).read_bytes() + CASES["bytes"][0]
+    models = {part.model for part in make.info(make.round_trip(data, level="fast")).parts}
+    assert "zstd" in models and "lzma" not in models
 
 
 def read_bytes(frame, size):
