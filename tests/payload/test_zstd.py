@@ -40,7 +40,9 @@ def test_it_takes_the_place_of_lzma_at_fast(name, level, used, unused):
 
 @pytest.mark.parametrize("name", ["guitar.wav", "flight-delays.npy", "airport-weather.csv"])
 def test_no_lzma_in_a_file_of_numbers_with_text_after_it(name):
-    data = (ROOT / "corpora" / "samples" / name).read_bytes() + CASES["bytes"][0]
+    text = CASES["bytes"][0][:50_000]
+    data = (ROOT / "corpora" / "samples" / name).read_bytes()
+    data += b"note" + len(text).to_bytes(4, "little") + text  # in a WAV file, a chunk
     models = {part.model for part in make.info(make.round_trip(data, level="fast")).parts}
     assert "zstd" in models and "lzma" not in models
 
