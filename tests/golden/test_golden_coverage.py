@@ -7,14 +7,14 @@ from squashcomp.payload.ids import MODELS, TRANSFORMS, load_model
 from tests import specimens as make
 from tests.golden.eight_tracks import CASES
 from tests.golden.manifest import folder_of, golden_files
-from tests.models.traits import watching
+from tests.models.traits import linear_planes, traits_of
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_it_uses_eight_tracks_as_its_name_says(name):
-    with watching() as seen:
+    with linear_planes() as planes:
         squashcomp.decompress((folder_of(1) / f"{name}.sqz").read_bytes())
-    assert any(traits >= CASES[name].traits | {"eight tracks"} for traits in seen)
+    assert any(traits_of(*plane) >= CASES[name].traits | {"eight tracks"} for plane in planes)
 
 
 def test_every_model_transform_and_format_has_a_golden_file():
@@ -22,7 +22,8 @@ def test_every_model_transform_and_format_has_a_golden_file():
     assert {stream.kind for stream in streams} == {"array", "npy", "wav", "raw", "table", "bytes"}
     parts = [part for stream in streams for part in stream.parts]
     models = {part.model for part in parts}
-    assert models >= {load_model(each).NAME for each in MODELS} | {"stored", "deflate", "lzma"}
+    general = {"stored", "deflate", "lzma", "zstd"}
+    assert models >= {load_model(each).NAME for each in MODELS} | general
     assert all(any(code in model for model in models) for code in make.CODES)
     steps = models | {step.split(" (")[0] for part in parts for step in part.transform.split(" > ")}
     assert steps >= {transform.NAME for transform in TRANSFORMS.values()}

@@ -54,6 +54,7 @@ def with_holes(rng, values):
 
 RECIPES = {
     "pages along a series": lambda rng: (plane_of(tones(rng, 4100)), FEW_LANES),
+    "two groups": lambda rng: (plane_of(tones(rng, 3001)), DEFAULT._replace(time_share=0.6)),
     "four groups": lambda rng: (plane_of(tones(rng, 3001)), MANY_LANES),
     "series at fast": lambda rng: (plane_of(rng.integers(-9, 10, 1000).cumsum()), FAST),
     "series with holes": lambda rng: (with_holes(rng, tones(rng, 3000)), DEFAULT),
@@ -75,9 +76,17 @@ RECIPES = {
 }
 
 
+def recipe(name):
+    return RECIPES[name](np.random.default_rng(1))
+
+
+@np.errstate(all="ignore")
+def coding_of(plane, budget):
+    return plan(plane, choose_geometry(plane, budget.trials, budget.careful), budget)
+
+
 @functools.cache
 def specimen(name):
     """The plane, and how the encoder codes it."""
-    plane, budget = RECIPES[name](np.random.default_rng(1))
-    with np.errstate(all="ignore"):
-        return plane, plan(plane, choose_geometry(plane, budget.trials, budget.careful), budget)
+    plane, budget = recipe(name)
+    return plane, coding_of(plane, budget)
