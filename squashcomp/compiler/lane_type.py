@@ -39,6 +39,21 @@ def shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(INDEX, len(order))(order))
 
 
+def joined(builder: Any, vectors: list[Any]) -> Any:
+    while len(vectors) > 1:
+        count = 2 * vectors[0].type.count
+        order = ir.VectorType(INDEX, count)(list(range(count)))
+        pairs = zip(vectors[::2], vectors[1::2], strict=True)
+        vectors = [builder.shuffle_vector(left, right, order) for left, right in pairs]
+    return vectors[0]
+
+
+def has_feature(context: Any, name: str) -> bool:
+    """Of the processor that is compiled for."""
+    _, _, features = context.codegen().magic_tuple()
+    return f"+{name}" in features.split(",")
+
+
 def as_lanes(context: Any, builder: Any, value: Any, source: Any, kind: LanesType) -> Any:
     if isinstance(source, LanesType):
         return value

@@ -12,7 +12,16 @@ import numpy as np
 from llvmlite import ir
 from numba.core import types
 
-from squashcomp.compiler.lane_type import INDEX, LanesType, as_lanes, is_below, operands, shuffle
+from squashcomp.compiler.lane_type import (
+    INDEX,
+    LanesType,
+    as_lanes,
+    has_feature,
+    is_below,
+    joined,
+    operands,
+    shuffle,
+)
 from squashcomp.compiler.machine import call_llvm, element_pointer, primitive
 
 Lanes: TypeAlias = Any  # for annotations; `LanesType` is what numba sees
@@ -122,11 +131,6 @@ def running_totals(typing: Any, lanes: Any) -> Any:
     return lanes(lanes), lower
 
 
-def _has_mask_registers(context: Any) -> bool:
-    _, _, features = context.codegen().magic_tuple()
-    return "+avx512bw" in features
-
-
 @primitive
 def count_above(typing: Any, lanes: Any, bound: Any) -> Any:
     """For lanes that fill a multiple of 256 bits."""
@@ -134,7 +138,7 @@ def count_above(typing: Any, lanes: Any, bound: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         own, other = operands(context, builder, signature, args, lanes)
         above = is_below(builder, lanes, other, own)
-        if not _has_mask_registers(context):
+        if not has_feature(context, "avx512bw"):
             # Any order gives the count. AVX2 packs two registers into this one for free.
             order = np.arange(lanes.count).reshape(-1, 2, 128 // lanes.dtype.bitwidth)
             above = shuffle(builder, above, order.swapaxes(0, 1).ravel().tolist())
@@ -245,15 +249,6 @@ def _record_pointers(context: Any, builder: Any, signature: Any, args: Any) -> l
     return [element_pointer(context, builder, signature, (args[0], at), RECORD) for at in wide]
 
 
-def _joined(builder: Any, vectors: list[Any]) -> Any:
-    while len(vectors) > 1:
-        count = 2 * vectors[0].type.count
-        order = ir.VectorType(INDEX, count)(list(range(count)))
-        pairs = zip(vectors[::2], vectors[1::2], strict=True)
-        vectors = [builder.shuffle_vector(left, right, order) for left, right in pairs]
-    return vectors[0]
-
-
 @primitive
 def load_records(typing: Any, array: Any, starts: Any) -> Any:
     """A record for each lane, as one vector for each field."""
@@ -262,7 +257,7 @@ def load_records(typing: Any, array: Any, starts: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         record = context.get_value_type(LanesType(array.dtype, RECORD))
         pointers = _record_pointers(context, builder, signature, args)
-        whole = _joined(builder, [builder.load(at, typ=record, align=1) for at in pointers])
+        whole = joined(builder, [builder.load(at, typ=record, align=1) for at in pointers])
         orders = (range(field, RECORD * starts.count, RECORD) for field in range(RECORD))
         fields = [shuffle(builder, whole, list(order)) for order in orders]
         return context.make_tuple(builder, result, fields)
@@ -275,7 +270,7 @@ def store_records(typing: Any, array: Any, starts: Any, fields: Any) -> Any:
     """The inverse of `load_records`. Of lanes that share a record, the last one wins."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        whole = _joined(builder, [builder.extract_value(args[2], at) for at in range(RECORD)])
+        whole = joined(builder, [builder.extract_value(args[2], at) for at in range(RECORD)])
         for at, pointer in enumerate(_record_pointers(context, builder, signature, args)):
             record = shuffle(builder, whole, list(range(at, RECORD * starts.count, starts.count)))
             builder.store(record, builder.bitcast(pointer, record.type.as_pointer()), align=1)

@@ -11,43 +11,40 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from squashcomp.compiler.lane_type import INDEX, LanesType, shuffle
+from squashcomp.compiler.lane_type import INDEX, LanesType, has_feature, joined, shuffle
 from squashcomp.compiler.machine import call_llvm, element_pointer, primitive
 from squashcomp.compiler.vectors import mask_of
 
-GROUP = 16  # lanes that these work on
-HALF = GROUP // 2
-RAMP = np.arange(GROUP, dtype=np.int32)
+LANES = 32  # that these work on
+TILE = 16  # the side of a square that is transposed in registers
+RAMP = np.arange(LANES, dtype=np.int32)
 
+_EIGHT, _SIXTEEN = 8, 16  # lanes of 32 bits in a register
 _LONG, _WORD = ir.IntType(64), ir.IntType(16)
 # For each set of eight lanes: which of the next words each takes, and an order that puts them last.
-_MASK_BITS = np.arange(1 << HALF)[:, None] >> np.arange(HALF) & 1
+_MASK_BITS = np.arange(1 << _EIGHT)[:, None] >> np.arange(_EIGHT) & 1
 _ORDERS = {
     "turns": np.cumsum(_MASK_BITS, axis=1) - _MASK_BITS,
     "chosen_last": np.argsort(_MASK_BITS, axis=1, kind="stable"),
 }
 
 
-def _has(context: Any, feature: str) -> bool:
-    _, _, features = context.codegen().magic_tuple()
-    return f"+{feature}" in features.split(",")
+def _parts(builder: Any, vector: Any, count: int) -> list[Any]:
+    starts = range(0, vector.type.count, count)
+    return [shuffle(builder, vector, list(range(start, start + count))) for start in starts]
 
 
-def _halves(builder: Any, vector: Any) -> list[Any]:
-    return [shuffle(builder, vector, list(range(start, start + HALF))) for start in (0, HALF)]
-
-
-def _joined(builder: Any, halves: list[Any]) -> Any:
-    return builder.shuffle_vector(*halves, ir.VectorType(INDEX, GROUP)(list(range(GROUP))))
+def _register_lanes(context: Any) -> int:
+    return _SIXTEEN if has_feature(context, "avx512bw") else _EIGHT
 
 
 def _permuted(context: Any, builder: Any, eight: Any, order: Any) -> Any:
     """`eight[order]`, for eight indices."""
     name = {"i32": "permd", "float": "permps"}.get(str(eight.type.element))
-    if name and _has(context, "avx2"):
+    if name and has_feature(context, "avx2"):
         return call_llvm(builder, f"llvm.x86.avx2.{name}", eight.type, [eight, order])
     result = eight
-    for at in map(INDEX, range(HALF)):
+    for at in map(INDEX, range(_EIGHT)):
         chosen = builder.extract_element(eight, builder.extract_element(order, at))
         result = builder.insert_element(result, chosen, at)
     return result
@@ -58,10 +55,10 @@ def _order_for(builder: Any, name: str, conditions: Any) -> Any:
     if table is None:
         contents = cgutils.make_bytearray(_ORDERS[name].astype(np.uint8).tobytes())
         table = cgutils.global_constant(builder.module, name, contents)
-    row = builder.mul(builder.zext(mask_of(builder, conditions), _LONG), _LONG(HALF))
-    row_type = ir.VectorType(ir.IntType(8), HALF)
+    row = builder.mul(builder.zext(mask_of(builder, conditions), _LONG), _LONG(_EIGHT))
+    row_type = ir.VectorType(ir.IntType(8), _EIGHT)
     order = builder.load(builder.gep(table, [_LONG(0), row]), typ=row_type, align=1)
-    return builder.zext(order, ir.VectorType(INDEX, HALF))
+    return builder.zext(order, ir.VectorType(INDEX, _EIGHT))
 
 
 def _count(builder: Any, conditions: Any) -> Any:
@@ -78,35 +75,46 @@ def _addresses(context: Any, builder: Any, signature: Any, array: Any) -> Callab
     return address
 
 
+def _expanded(context: Any, builder: Any, vector: Any, chosen: Any) -> Any:
+    """The first lanes of a register, dealt out to the chosen ones."""
+    if vector.type.count == _EIGHT:
+        return _permuted(context, builder, vector, _order_for(builder, "turns", chosen))
+    operands = [vector, vector.type(None), chosen]
+    return call_llvm(builder, "llvm.x86.avx512.mask.expand.v16i32", vector.type, operands)
+
+
+def _chosen_last(context: Any, builder: Any, vector: Any, chosen: Any) -> Any:
+    kind = vector.type
+    if kind.count == _EIGHT:
+        return _permuted(context, builder, vector, _order_for(builder, "chosen_last", chosen))
+    first = call_llvm(
+        builder, "llvm.x86.avx512.mask.compress.v16i32", kind, [vector, kind(None), chosen]
+    )
+    turn = builder.insert_element(
+        kind(None), builder.trunc(_count(builder, chosen), INDEX), INDEX(0)
+    )
+    order = builder.add(shuffle(builder, turn, [0] * _SIXTEEN), kind(list(range(_SIXTEEN))))
+    return call_llvm(builder, "llvm.x86.avx512.permvar.si.512", kind, [first, order])
+
+
 @primitive
 def take_words(typing: Any, words: Any, position: Any, takers: Any) -> Any:
     """The next uint16 for each lane that takes one, as uint32, and the position after those.
 
-    Other lanes get anything. GROUP words from `position` must exist.
+    Other lanes get anything. LANES words from `position` must exist.
     """
-    result = types.Tuple([LanesType(types.uint32, GROUP), types.intp])
+    result = types.Tuple([LanesType(types.uint32, LANES), types.intp])
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address, at = _addresses(context, builder, signature, args[0]), args[1]
-
-        def ahead(count: int) -> Any:
-            loaded = builder.load(address(at, count), align=1)
-            return builder.zext(loaded, ir.VectorType(INDEX, count))
-
-        if _has(context, "avx512bw"):
-            source = ahead(GROUP)
-            name, operands = "llvm.x86.avx512.mask.expand.v16i32", [source.type(None), args[2]]
-            taken = call_llvm(builder, name, source.type, [source, *operands])
-            return context.make_tuple(
-                builder, result, [taken, builder.add(at, _count(builder, args[2]))]
+        count, parts = _register_lanes(context), []
+        for chosen in _parts(builder, args[2], count):
+            ahead = builder.zext(
+                builder.load(address(at, count), align=1), ir.VectorType(INDEX, count)
             )
-        halves = []
-        for half in _halves(builder, args[2]):
-            halves.append(
-                _permuted(context, builder, ahead(HALF), _order_for(builder, "turns", half))
-            )
-            at = builder.add(at, _count(builder, half))
-        return context.make_tuple(builder, result, [_joined(builder, halves), at])
+            parts.append(_expanded(context, builder, ahead, chosen))
+            at = builder.add(at, _count(builder, chosen))
+        return context.make_tuple(builder, result, [joined(builder, parts), at])
 
     return result(words, types.intp, takers), lower
 
@@ -115,30 +123,18 @@ def take_words(typing: Any, words: Any, position: Any, takers: Any) -> Any:
 def give_words(typing: Any, words: Any, position: Any, lanes: Any, givers: Any) -> Any:
     """Put the givers' low 16 bits just before `position`, and return where they start.
 
-    The rest of the GROUP words before `position` may be overwritten.
+    The rest of the LANES words before `position` may be overwritten.
     """
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address, at = _addresses(context, builder, signature, args[0]), args[1]
-
-        def put_before(vector: Any) -> None:
-            count = vector.type.count
-            target = address(builder.sub(at, _LONG(count)), count)
-            builder.store(builder.trunc(vector, ir.VectorType(_WORD, count)), target, align=1)
-
-        if _has(context, "avx512bw"):
-            kind, count = args[2].type, _count(builder, args[3])
-            name = "llvm.x86.avx512.mask.compress.v16i32"
-            first = call_llvm(builder, name, kind, [args[2], kind(None), args[3]])
-            turn = builder.insert_element(kind(None), builder.trunc(count, INDEX), INDEX(0))
-            order = builder.add(shuffle(builder, turn, [0] * GROUP), kind(list(range(GROUP))))
-            put_before(call_llvm(builder, "llvm.x86.avx512.permvar.si.512", kind, [first, order]))
-            return builder.sub(at, count)
-        pairs = zip(_halves(builder, args[2]), _halves(builder, args[3]), strict=True)
-        for half, chosen in reversed(list(pairs)):
-            put_before(
-                _permuted(context, builder, half, _order_for(builder, "chosen_last", chosen))
+        count = _register_lanes(context)
+        pairs = zip(_parts(builder, args[2], count), _parts(builder, args[3], count), strict=True)
+        for part, chosen in reversed(list(pairs)):
+            low = builder.trunc(
+                _chosen_last(context, builder, part, chosen), ir.VectorType(_WORD, count)
             )
+            builder.store(low, address(builder.sub(at, _LONG(count)), count), align=1)
             at = builder.sub(at, _count(builder, chosen))
         return at
 
@@ -147,20 +143,29 @@ def give_words(typing: Any, words: Any, position: Any, lanes: Any, givers: Any) 
 
 @primitive
 def look_up(typing: Any, array: Any, start: Any, indices: Any) -> Any:
-    """`array.flat[start + indices]`, for GROUP int32 indices from 0 to 7."""
+    """`array.flat[start + indices]`, for int32 indices from 0 to 7."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _addresses(context, builder, signature, args[0])
-        eight = builder.load(address(args[1], HALF), align=1)
-        if array.dtype == types.float32 and _has(context, "avx512bw"):
-            table = _joined(builder, [eight, eight.type(ir.Undefined)])
-            return call_llvm(
-                builder, "llvm.x86.avx512.permvar.sf.512", table.type, [table, args[2]]
+        eight = builder.load(
+            _addresses(context, builder, signature, args[0])(args[1], _EIGHT), align=1
+        )
+        if array.dtype == types.float32 and _register_lanes(context) == _SIXTEEN:
+            table, name = (
+                joined(builder, [eight, eight.type(ir.Undefined)]),
+                "llvm.x86.avx512.permvar.sf.512",
             )
-        orders = _halves(builder, args[2])
-        return _joined(builder, [_permuted(context, builder, eight, order) for order in orders])
+            parts = [
+                call_llvm(builder, name, table.type, [table, order])
+                for order in _parts(builder, args[2], _SIXTEEN)
+            ]
+        else:
+            parts = [
+                _permuted(context, builder, eight, order)
+                for order in _parts(builder, args[2], _EIGHT)
+            ]
+        return joined(builder, parts)
 
-    return LanesType(array.dtype, GROUP)(array, types.intp, indices), lower
+    return LanesType(array.dtype, indices.count)(array, types.intp, indices), lower
 
 
 @primitive
@@ -206,23 +211,29 @@ def pick(typing: Any, array: Any, start: Any, offsets: Any, first: Any, count: A
 
 
 @primitive
-def transpose(typing: Any, array: Any, start: Any) -> Any:
-    """Transpose the GROUP × GROUP elements from `array.flat[start]` in place."""
+def transpose(
+    typing: Any, source: Any, start: Any, stride: Any, target: Any, to: Any, target_stride: Any
+) -> Any:
+    """Copy a square of TILE rows into columns. Each array has a flat start, and a row's stride."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _addresses(context, builder, signature, args[0])
-        places = [address(builder.add(args[1], _LONG(row * GROUP)), GROUP) for row in range(GROUP)]
-        rows = [builder.load(place, align=1) for place in places]
-        order_type = ir.VectorType(INDEX, GROUP)
-        # Each round swaps one bit of the row's number with that bit of the column's.
-        for bit in (1, 2, 4, 8):
-            lower_order = [at - bit + GROUP if at & bit else at for at in range(GROUP)]
-            upper_order = [at + GROUP if at & bit else at + bit for at in range(GROUP)]
-            for row in (row for row in range(GROUP) if not row & bit):
+        def places(kind: Any, array: Any, first: Any, apart: Any) -> list[Any]:
+            address = _addresses(context, builder, types.none(kind), array)
+            return [
+                address(builder.add(first, builder.mul(apart, _LONG(row))), TILE)
+                for row in range(TILE)
+            ]
+
+        rows = [builder.load(place, align=1) for place in places(source, *args[:3])]
+        order = ir.VectorType(INDEX, TILE)
+        for bit in (1, 2, 4, 8):  # swap this bit of the row's number with that of the column's
+            lower_order = order([at - bit + TILE if at & bit else at for at in range(TILE)])
+            upper_order = order([at + TILE if at & bit else at + bit for at in range(TILE)])
+            for row in (row for row in range(TILE) if not row & bit):
                 pair = rows[row], rows[row + bit]
-                rows[row] = builder.shuffle_vector(*pair, order_type(lower_order))
-                rows[row + bit] = builder.shuffle_vector(*pair, order_type(upper_order))
-        for row, place in zip(rows, places, strict=True):
+                rows[row] = builder.shuffle_vector(*pair, lower_order)
+                rows[row + bit] = builder.shuffle_vector(*pair, upper_order)
+        for row, place in zip(rows, places(target, *args[3:]), strict=True):
             builder.store(row, place, align=1)
 
-    return types.none(array, types.intp), lower
+    return types.none(source, types.intp, types.intp, target, types.intp, types.intp), lower

@@ -2,31 +2,25 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.compiler.jit import inline, kernel
-from squashcomp.compiler.lanes import load, store
 from squashcomp.compiler.machine import get, put
-from squashcomp.compiler.shuffles import GROUP, transpose
+from squashcomp.compiler.shuffles import TILE, transpose
 from squashcomp.compiler.vectors import keep_rolled
 
 _BAND = 1024  # of the long axis, for a matrix that is too thin for tiles
 
 
 @inline
-def _by_tiles(source: NDArray[Any], target: NDArray[Any], tile: NDArray[Any]) -> None:
+def _by_tiles(source: NDArray[Any], target: NDArray[Any]) -> None:
     """The last tile along each axis overlaps the one before. The long axis is the outer loop."""
     rows, columns = source.shape
-    for far in range(0, max(rows, columns), GROUP):
-        for near in range(0, min(rows, columns), GROUP):
+    for far in range(0, max(rows, columns), TILE):
+        for near in range(0, min(rows, columns), TILE):
             top, left = (far, near) if rows > columns else (near, far)
-            top, left = min(top, rows - GROUP), min(left, columns - GROUP)
-            for line in range(GROUP):
-                store(tile, line * GROUP, load(source, (top + line) * columns + left, GROUP))
-            transpose(tile, 0)
-            for line in range(GROUP):
-                store(target, (left + line) * rows + top, load(tile, line * GROUP, GROUP))
+            top, left = min(top, rows - TILE), min(left, columns - TILE)
+            transpose(source, top * columns + left, columns, target, left * rows + top, rows)
 
 
 @inline
@@ -45,10 +39,10 @@ def _by_bands(source: NDArray[Any], target: NDArray[Any]) -> None:
 
 
 @kernel
-def _transpose(source: NDArray[Any], target: NDArray[Any], tile: NDArray[Any]) -> None:
+def _transpose(source: NDArray[Any], target: NDArray[Any]) -> None:
     rows, columns = source.shape
-    if min(rows, columns) >= GROUP:
-        _by_tiles(source, target, tile)
+    if min(rows, columns) >= TILE:
+        _by_tiles(source, target)
     elif rows == 2:  # with the count known, these loops run in vectors
         for at in range(columns):
             put(target, 2 * at, get(source, at))
@@ -66,4 +60,4 @@ def copy_transposed(source: NDArray[Any], target: NDArray[Any]) -> None:
     bits = f"u{source.itemsize}"
     readable = source.view(bits)
     readable.flags.writeable = False  # so that one compiled kernel serves either kind
-    _transpose(readable, target.view(bits), np.empty(GROUP * GROUP, bits))
+    _transpose(readable, target.view(bits))

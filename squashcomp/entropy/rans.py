@@ -1,4 +1,4 @@
-"""rANS coders in the lanes of a vector: 32-bit states, and 16-bit words that a group shares.
+"""rANS coders in the lanes of a vector: 32-bit states, and 16-bit words that they share.
 
 rANS is a stack, so an encoder works from the last symbol to the first and writes backwards. Raw
 bits go through the same states, at most a word at a time. Each lane wastes about three bytes.
@@ -17,7 +17,7 @@ LEAST_STATE = 1 << WORD_BITS
 MAX_PRECISION = 12
 
 Words = NDArray[np.uint16]
-Coders = tuple[Lanes, int]  # a group's uint32 states, and its position among the words
+Coders = tuple[Lanes, int]  # the uint32 states, and their position among the words
 
 
 @inline

@@ -12,7 +12,7 @@ from squashcomp.compiler.memory import scratch
 from squashcomp.container.fields import FieldReader
 from squashcomp.entropy.range_coder import RangeBuffer, read_buffer
 from squashcomp.errors import require
-from squashcomp.models.lane.decoding import open_source, restore, take_source
+from squashcomp.models.lane.decoding import restore, take_source
 from squashcomp.models.lane.history import (
     extent_of,
     prepare_taps,
@@ -99,27 +99,26 @@ def _decode(
     tiling = tiling_of(params, size)
     values = extent_of(tiling, stencils.predictor, params.reference_rows, len(references), False)
     sizes = extent_of(tiling, stencils.scale, params.reference_rows, to_int(0), False)
-    leg = take_leg(arena, tiling, absent, integer)
+    leg = take_leg(arena, absent, integer)
     if not is_sound(params, tiling, size, values, sizes, leg.values.itemsize):
         return _NONSENSE
 
-    lists = take_lists(arena, params, tiling.starts, tiling.groups)
+    lists = take_lists(arena, params, tiling.starts)
     past = take(arena, values.size if params.quads else 0, real)
-    history = take_history(arena, past, values, tiling, stencils.predictor)
+    history = take_history(arena, past, values, stencils.predictor)
     predictor = take_predictor(arena, params, tiling, real)
     scale, tables = (
-        take_scale(arena, params, tiling, sizes, stencils.scale),
+        take_scale(arena, params, sizes, stencils.scale),
         take_tables(arena, params),
     )
-    source = take_source(arena, params, tiling, coded)
+    source = take_source(arena, params, coded)
     if shortfall(arena):
         return shortfall(arena)
 
     code_lists(buffer, tallies, params, lists)
     _accumulate(lists.anchors)
     _accumulate(lists.levels)
-    sound = read_tables(tables, params, lists, token_count(params, 8 * leg.values.itemsize))
-    if not (sound and open_source(source, tiling, coded, lists.words)):
+    if not read_tables(tables, params, lists, token_count(params, 8 * leg.values.itemsize)):
         return _NONSENSE
     if params.quads:
         if not prepare_predictor(predictor, params, lists):
@@ -128,7 +127,7 @@ def _decode(
         prepare_taps(history)
     fill_slots(source.slots, tables, params)
     prepare_scale(scale, params, lists)
-    restore(params, tiling, lists, source, scale, predictor, history, leg, absent, out)
+    restore(params, tiling, lists, source, scale, predictor, history, leg, (coded, absent, out))
     return 0
 
 

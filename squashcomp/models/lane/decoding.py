@@ -9,15 +9,13 @@ from squashcomp.compiler.arena import Arena, fill, take, view
 from squashcomp.compiler.jit import inline
 from squashcomp.compiler.lanes import Lanes, at_most, load, repeat, store
 from squashcomp.compiler.machine import get, put, rarely, to_int
-from squashcomp.compiler.shuffles import GROUP, gather
-from squashcomp.compiler.vectors import any_lane, cast, keep_rolled, signed, unsigned, where
-from squashcomp.entropy.rans import LEAST_STATE, WORD_BITS, Words, pop_bits, pop_interval
+from squashcomp.compiler.shuffles import LANES, TILE, gather
+from squashcomp.compiler.vectors import any_lane, cast, signed, unsigned, where
+from squashcomp.entropy.rans import LEAST_STATE, WORD_BITS, Coders, Words, pop_bits, pop_interval
 from squashcomp.models.lane.history import (
-    Cursor,
     History,
     aim_taps,
     end_step,
-    place_of,
 )
 from squashcomp.models.lane.params import (
     LaneLists,
@@ -36,6 +34,7 @@ from squashcomp.models.lane.scale import (
     begin_sizes,
     contexts_of,
     fine_contexts,
+    first_means,
     follow,
 )
 from squashcomp.models.lane.tables import open_slots
@@ -51,105 +50,60 @@ from squashcomp.models.lane.tiling import (
     write_leg,
 )
 from squashcomp.models.lane.tokens import join, raw_counts, unfold
-from squashcomp.models.plane import Ints
 
-_MOST_WORDS_EACH_STEP = 5 * GROUP
+_MOST_WORDS_EACH_STEP = 5 * LANES
 
 
 class WordSource(NamedTuple):
     slots: NDArray[np.uint32]
-    words: Words
+    words: Words  # the states of the lanes in use, the words, and zeros
     states: NDArray[np.uint32]
-    positions: Ints  # of each group
-    entries: NDArray[np.uint32]  # the slots that the lanes are in, at this step
 
 
 @inline
-def take_source(
-    arena: Arena, params: LaneParams, tiling: Tiling, coded: NDArray[np.uint8]
-) -> WordSource:
+def take_source(arena: Arena, params: LaneParams, coded: NDArray[np.uint8]) -> WordSource:
     return WordSource(
-        take(arena, (params.contexts << precision_of(params)) + GROUP, np.uint32),
-        take(arena, len(coded) // 2 + _MOST_WORDS_EACH_STEP, np.uint16),
-        take(arena, tiling.groups * GROUP, np.uint32),
-        take(arena, tiling.groups, np.int64),
-        take(arena, tiling.groups * GROUP, np.uint32),
+        take(arena, (params.contexts << precision_of(params)) + TILE, np.uint32),
+        take(arena, max(len(coded) // 2, 2 * LANES) + _MOST_WORDS_EACH_STEP, np.uint16),
+        take(arena, LANES, np.uint32),
     )
 
 
 @inline
-def open_source(source: WordSource, tiling: Tiling, coded: NDArray[np.uint8], counts: Ints) -> bool:
-    """The states of the lanes in use come first, and then each group's words."""
-    stored, position = view(coded, 0, len(coded) // 2, np.uint16), 2 * tiling.lanes
-    if len(stored) < position:
-        return False
+def _open_coders(source: WordSource, tiling: Tiling, coded: NDArray[np.uint8]) -> Coders:
+    stored, words = view(coded, 0, len(coded) // 2, np.uint16), source.words
     for index in range(len(stored)):
-        put(source.words, index, get(stored, index))
-    fill(source.words, len(stored), len(source.words), 0)
-    for lane in range(len(source.states)):
-        state = LEAST_STATE
-        if lane < tiling.lanes:
-            state = to_int(get(stored, 2 * lane)) | to_int(get(stored, 2 * lane + 1)) << WORD_BITS
+        put(words, index, get(stored, index))
+    fill(words, len(stored), len(words), 0)
+    for lane in range(LANES):
+        state = to_int(get(words, 2 * lane)) | to_int(get(words, 2 * lane + 1)) << WORD_BITS
         put(source.states, lane, max(state, LEAST_STATE))
-    for group in range(tiling.groups):
-        put(source.positions, group, position)
-        count = get(counts, group) if group < len(counts) else 0
-        if not 0 <= count <= len(stored) - position:
-            return False
-        position += count
-    return True
+    return load(source.states, 0, LANES), 2 * tiling.lanes
 
 
 @inline
-def _find_slots(source: WordSource, params: LaneParams, group: int, contexts: Lanes) -> None:
-    states, precision = signed(load(source.states, group * GROUP, GROUP)), precision_of(params)
-    indices = contexts << precision | states & (1 << precision) - 1
-    store(source.entries, group * GROUP, gather(source.slots, indices))
+def _pop_token(
+    source: WordSource, params: LaneParams, coders: Coders, live: Lanes, contexts: Lanes
+) -> tuple[Coders, Lanes]:
+    precision = precision_of(params)
+    indices = contexts << precision | signed(coders[0]) & (1 << precision) - 1
+    tokens, frequencies, offsets = open_slots(gather(source.slots, indices))
+    return pop_interval(source.words, coders, live, precision, frequencies, offsets), tokens
 
 
 @inline
-def _pop_folded(
-    source: WordSource, params: LaneParams, group: int, live: Lanes, integer: Any
-) -> tuple[Lanes, Lanes]:
-    """Tokens, and their folded residuals."""
-    words, precision = source.words, precision_of(params)
-    tokens, frequencies, offsets = open_slots(load(source.entries, group * GROUP, GROUP))
-    coders = load(source.states, group * GROUP, GROUP), get(source.positions, group)
-    coders = pop_interval(words, coders, live, precision, frequencies, offsets)
-    counts = where(live, raw_counts(params, tokens), 0)
-    taken = at_most(counts, WORD_BITS)
+def _pop_raw_bits(
+    words: Words, coders: Coders, counts: Lanes, integer: Any
+) -> tuple[Coders, Lanes]:
+    taken, shift = at_most(counts, WORD_BITS), WORD_BITS
     coders, bits = pop_bits(words, coders, taken)
-    raw, shift = unsigned(cast(bits, integer)), WORD_BITS
+    raw = unsigned(cast(bits, integer))
     while rarely(any_lane(counts > shift)):
         more = at_most(counts - taken, WORD_BITS)
         coders, bits = pop_bits(words, coders, more)
-        raw, taken, shift = (
-            raw | unsigned(cast(bits, integer)) << shift,
-            taken + more,
-            shift + WORD_BITS,
-        )
-    store(source.states, group * GROUP, coders[0])
-    put(source.positions, group, min(coders[1], len(words) - _MOST_WORDS_EACH_STEP))
-    return tokens, join(params, tokens, counts, raw, integer)
-
-
-@inline
-def _add_predictions(
-    params: LaneParams,
-    tiling: Tiling,
-    predictor: LanePredictor,
-    history: History,
-    leg: Leg,
-    cursor: Cursor,
-    step: int,
-) -> None:
-    """Turn a step's folded residuals into its values."""
-    for group in range(tiling.groups):
-        place, at = place_of(history.extent, group, step), leg_place(group, step)
-        halves = predict(predictor, params, history, group, place)
-        values = unfold(params, unsigned(load(leg.values, at, GROUP)), halves)
-        remember(history, tiling, cursor, place, live_lanes(leg, group, step), values)
-        store(leg.values, at, values)
+        raw = raw | unsigned(cast(bits, integer)) << shift
+        taken, shift = taken + more, shift + WORD_BITS
+    return (coders[0], min(coders[1], len(words) - _MOST_WORDS_EACH_STEP)), raw
 
 
 @inline
@@ -162,14 +116,14 @@ def restore(
     predictor: LanePredictor,
     history: History,
     leg: Leg,
-    absent: Items,
-    out: Items,
+    given: tuple[NDArray[np.uint8], Items, Items],
 ) -> None:
-    """A step is three short loops over the groups, so that a processor can overlap their waits."""
-    no_prediction = repeat(leg.values.dtype.type(0), GROUP)
+    """`given` has the coded bytes, the absent places, and room for the values."""
+    (coded, absent, out), integer = given, leg.values.dtype
+    coders, means = _open_coders(source, tiling, coded), first_means(scale)
     for turn in range(tiling.passes):
         aim_lanes(leg, tiling, turn)
-        opened = begin_sizes(scale, params, tiling, lists, turn)
+        opened, means = begin_sizes(scale, params, tiling, lists, turn, means)
         cursor = opened.cursor
         if params.quads:
             cursor = begin_values(history, params, tiling, lists.anchors, turn)
@@ -179,21 +133,20 @@ def restore(
             if params.quads:
                 choose_pages(predictor, params, tiling, turn, first)
             for step in range(first, min(first + LEG, tiling.steps)):
-                for group in range(tiling.groups):
-                    keep_rolled()
-                    fine = fine_contexts(scale, params, tiling, group, step)
-                    _find_slots(source, params, group, contexts_of(params, fine))
-                for group in range(tiling.groups):
-                    live = live_lanes(leg, group, step)
-                    tokens, folded = _pop_folded(source, params, group, live, leg.values.dtype)
-                    follow(scale, params, tiling, opened, group, step, live, tokens)
-                    numbers = (
-                        signed(folded) if params.quads else unfold(params, folded, no_prediction)
-                    )
-                    store(leg.values, leg_place(group, step), numbers)
+                live = live_lanes(leg, step)
+                contexts = contexts_of(params, fine_contexts(scale, params, means, step))
+                coders, tokens = _pop_token(source, params, coders, live, contexts)
+                means = follow(scale, params, opened, means, step, live, tokens)
+                counts = where(live, raw_counts(params, tokens), 0)
+                coders, raw = _pop_raw_bits(source.words, coders, counts, integer)
+                folded = join(params, tokens, counts, raw, integer)
+                if params.quads:
+                    values = unfold(params, folded, predict(predictor, params, history, step))
+                    remember(history, tiling, cursor, step, live, values)
+                    end_step(history, tiling, lists.lags, cursor, step)
+                else:
+                    values = unfold(params, folded, repeat(integer.type(0), LANES))
+                store(leg.values, leg_place(step), values)
                 if params.scale_taps:
                     end_step(scale.sizes, tiling, lists.lags, opened.cursor, step)
-                if params.quads:
-                    _add_predictions(params, tiling, predictor, history, leg, cursor, step)
-                    end_step(history, tiling, lists.lags, cursor, step)
             write_leg(out, leg, tiling, first, params.centre)

@@ -1,6 +1,6 @@
 """The lane engine's encoder, as passes over a plane under parameters that are already chosen.
 
-Its arrays lie by pass, step, group and lane. An *entry* is a fine context × TOKENS + a token.
+Its arrays lie by pass, step and lane. An *entry* is a fine context × TOKENS + a token.
 """
 
 from typing import Any
@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.compiler.arena import Arena, fill, open_arena, shortfall
+from squashcomp.compiler.arena import Arena, open_arena, shortfall
 from squashcomp.compiler.jit import inline, kernel
 from squashcomp.compiler.lanes import Lanes, at_least, at_most, load, repeat, store
 from squashcomp.compiler.machine import get, put, rarely, to_int
-from squashcomp.compiler.shuffles import GROUP, gather
+from squashcomp.compiler.shuffles import LANES, gather
 from squashcomp.compiler.vectors import any_lane, cast, signed, unsigned, where
 from squashcomp.container.fields import FieldWriter
 from squashcomp.entropy.range_coder import RangeBuffer, write_buffer, writing_buffer
@@ -26,7 +26,6 @@ from squashcomp.models.lane.history import (
     end_step,
     extent_of,
     locate,
-    place_of,
     prepare_taps,
     take_history,
     tap_at,
@@ -56,14 +55,14 @@ from squashcomp.models.lane.predictor import (
 from squashcomp.models.lane.scale import (
     COLUMN,
     FINE_CONTEXTS,
-    SLOW,
     LaneScale,
+    Means,
     begin_sizes,
     column_term,
     contexts_of,
     fine_contexts,
+    first_means,
     follow,
-    own_term,
     prepare_scale,
     sizes_of,
     take_scale,
@@ -105,8 +104,8 @@ def draw(
 ) -> int:
     """Fill in every pass as a decoder will see it."""
     open_arena(arena)
-    leg = take_leg(arena, tiling, absent, integer)
-    history = take_history(arena, past, extent, tiling, anchors[:0])
+    leg = take_leg(arena, absent, integer)
+    history = take_history(arena, past, extent, anchors[:0])
     if shortfall(arena):
         return shortfall(arena)
     draw_references(history, tiling, references)
@@ -116,11 +115,9 @@ def draw(
         for first in range(0, tiling.steps, LEG):
             read_mask(absent, leg, tiling, first)
             read_leg(values, leg, tiling, first, params.centre, leg.values)
-            for group in range(tiling.groups):
-                for step in range(first, min(first + LEG, tiling.steps)):
-                    live, place = live_lanes(leg, group, step), place_of(extent, group, step)
-                    found = load(leg.values, leg_place(group, step), GROUP)
-                    remember(history, tiling, cursor, place, live, found)
+            for step in range(first, min(first + LEG, tiling.steps)):
+                found = load(leg.values, leg_place(step), LANES)
+                remember(history, tiling, cursor, step, live_lanes(leg, step), found)
         close_margin(history, tiling, cursor)
     return 0
 
@@ -142,15 +139,15 @@ def subtract(
 ) -> int:
     """SignFold the residuals on a drawn history, mark live places, and note the largest."""
     open_arena(arena)
-    leg = take_leg(arena, tiling, absent, folded.dtype)
-    history = take_history(arena, past, extent, tiling, taps)
+    leg = take_leg(arena, absent, folded.dtype)
+    history = take_history(arena, past, extent, taps)
     predictor = take_predictor(arena, params, tiling, past.dtype)
     if shortfall(arena):
         return shortfall(arena)
     if params.quads and not prepare_predictor(predictor, params, lists):
         return -1
     prepare_taps(history)
-    zeros, ones = repeat(folded.dtype.type(0), GROUP), repeat(np.uint8(1), GROUP)
+    zeros, ones = repeat(folded.dtype.type(0), LANES), repeat(np.uint8(1), LANES)
     most = unsigned(zeros)
     for turn in range(tiling.passes):
         aim_lanes(leg, tiling, turn)
@@ -163,39 +160,30 @@ def subtract(
             read_leg(values, leg, tiling, first, params.centre, leg.values)
             if params.quads:
                 choose_pages(predictor, params, tiling, turn, first)
-            for group in range(tiling.groups):
-                for step in range(first, min(first + LEG, tiling.steps)):
-                    place, present = place_of(extent, group, step), live_lanes(leg, group, step)
-                    halves = (
-                        predict(predictor, params, history, group, place) if params.quads else zeros
-                    )
-                    found = load(leg.values, leg_place(group, step), GROUP)
-                    numbers = where(present, fold(params, found, halves), 0)
-                    at = ((turn * tiling.steps + step) * tiling.groups + group) * GROUP
-                    store(folded, at, signed(numbers))
-                    store(live, at, where(present, ones, 0))
-                    most = at_least(most, numbers)
+            for step in range(first, min(first + LEG, tiling.steps)):
+                halves = predict(predictor, params, history, step) if params.quads else zeros
+                present, found = live_lanes(leg, step), load(leg.values, leg_place(step), LANES)
+                numbers, at = (
+                    where(present, fold(params, found, halves), 0),
+                    (turn * tiling.steps + step) * LANES,
+                )
+                store(folded, at, signed(numbers))
+                store(live, at, where(present, ones, 0))
+                most = at_least(most, numbers)
     store(largest, 0, signed(most))
     return 0
 
 
 @inline
 def _record_terms(
-    scale: LaneScale,
-    params: LaneParams,
-    tiling: Tiling,
-    group: int,
-    step: int,
-    record: Singles,
-    at: int,
+    scale: LaneScale, params: LaneParams, means: Means, step: int, record: Singles, at: int
 ) -> None:
     for term in range(COLUMN):
-        store(record, at + term * GROUP, own_term(scale, group, term))
-    factor = own_term(scale, group, SLOW) if params.relative else repeat(np.float32(1), GROUP)
-    store(record, at + COLUMN * GROUP, column_term(scale, params, tiling, group, step) * factor)
+        store(record, at + term * LANES, means[term])
+    factor = means.slow if params.relative else repeat(np.float32(1), LANES)
+    store(record, at + COLUMN * LANES, column_term(scale, params, step) * factor)
     for tap in range(params.scale_taps):
-        near = tap_at(scale.sizes, tap, place_of(scale.sizes.extent, group, step))
-        store(record, at + (OWN_TERMS + tap) * GROUP, near * factor)
+        store(record, at + (OWN_TERMS + tap) * LANES, tap_at(scale.sizes, tap, step) * factor)
 
 
 @kernel
@@ -211,30 +199,34 @@ def find_entries(
     record: Singles,
     spacing: int,
 ) -> int:
-    """At one group's step in `spacing`, `record` gets the sizes, or 0, and the scale's terms."""
+    """At one step in `spacing`, `record` gets the sizes, or 0, and the scale's terms."""
     open_arena(arena)
     extent = extent_of(tiling, taps, params.reference_rows, to_int(0), False)
-    scale = take_scale(arena, params, tiling, extent, taps)
+    scale = take_scale(arena, params, extent, taps)
     if shortfall(arena):
         return shortfall(arena)
     prepare_scale(scale, params, lists)
-    at, recorded, due = 0, 0, spacing // 2 * GROUP if len(record) else -1
+    at, recorded, due = 0, 0, spacing // 2 * LANES if len(record) else -1
+    means = first_means(scale)
     for turn in range(tiling.passes):
-        opened = begin_sizes(scale, params, tiling, lists, turn)
+        opened, means = begin_sizes(scale, params, tiling, lists, turn, means)
         for step in range(tiling.steps):
-            for group in range(tiling.groups):
-                present = load(live, at, GROUP) != 0
-                tokens = tokens_of(params, unsigned(load(folded, at, GROUP)))
-                fine = fine_contexts(scale, params, tiling, group, step)
-                fine = where(present, at_most(at_least(fine, 0), FINE_CONTEXTS - 1), VACANT)
-                store(entries, at, cast(unsigned(fine) * TOKENS + tokens, np.uint16))
-                if rarely(at == due):
-                    store(record, recorded, where(present, sizes_of(params, tokens), 0))
-                    _record_terms(scale, params, tiling, group, step, record, recorded + GROUP)
-                    recorded += record.shape[1] * GROUP
-                    due += spacing * GROUP if recorded < record.size else 0
-                follow(scale, params, tiling, opened, group, step, present, tokens)
-                at += GROUP
+            present = load(live, at, LANES) != 0
+            tokens = tokens_of(params, unsigned(load(folded, at, LANES)))
+            fine = at_most(
+                at_least(fine_contexts(scale, params, means, step), 0), FINE_CONTEXTS - 1
+            )
+            store(
+                entries,
+                at,
+                cast(unsigned(where(present, fine, VACANT)) * TOKENS + tokens, np.uint16),
+            )
+            if rarely(at == due):
+                store(record, recorded, where(present, sizes_of(params, tokens), 0))
+                _record_terms(scale, params, means, step, record, recorded + LANES)
+                recorded += record.shape[1] * LANES
+                due += spacing * LANES if recorded < record.size else 0
+            means, at = follow(scale, params, opened, means, step, present, tokens), at + LANES
             if params.scale_taps:
                 end_step(scale.sizes, tiling, lists.lags, opened.cursor, step)
     return 0
@@ -273,34 +265,27 @@ def push_residuals(
     entries: Entries,
     words: Words,
     states: NDArray[np.uint32],
-    positions: Ints,
 ) -> int:
-    """Each group fills its row of `words` from the end, and leaves its states and flat position."""
+    """Fill `words` from the end, and leave the states. Returns minus where the words start."""
     open_arena(arena)
-    tables, precision, groups = take_tables(arena, params), precision_of(params), len(positions)
+    tables, precision = take_tables(arena, params), precision_of(params)
     if shortfall(arena):
         return shortfall(arena)
     if not read_tables(tables, params, lists, to_int(TOKENS)):
-        return -1
+        return 0
     _make_intervals(tables.frequencies)
-    fill(states, 0, len(states), LEAST_STATE)
-    for group in range(groups):
-        put(positions, group, (group + 1) * words.shape[1])
-    for first in range(len(folded) - groups * GROUP, -1, -groups * GROUP):
-        for group in range(groups):
-            found = cast(load(entries, first + group * GROUP, GROUP), np.uint32)
-            fine, tokens = signed(found >> TOKEN_BITS), found & TOKENS - 1
-            found = gather(tables.frequencies, contexts_of(params, fine) * TOKENS + signed(tokens))
-            found = where(fine != VACANT, found, 1 << precision)
-            coders = load(states, group * GROUP, GROUP), get(positions, group)
-            numbers = unsigned(load(folded, first + group * GROUP, GROUP))
-            coders = _push_raw_bits(params, words, coders, tokens, numbers)
-            coders = push_interval(
-                words, coders, precision, found >> WORD_BITS, found & LEAST_STATE - 1
-            )
-            store(states, group * GROUP, coders[0])
-            put(positions, group, coders[1])
-    return 0
+    coders = repeat(np.uint32(LEAST_STATE), LANES), len(words)
+    for at in range(len(folded) - LANES, -1, -LANES):
+        found = cast(load(entries, at, LANES), np.uint32)
+        fine, tokens = signed(found >> TOKEN_BITS), found & TOKENS - 1
+        found = gather(tables.frequencies, contexts_of(params, fine) * TOKENS + signed(tokens))
+        found = where(fine != VACANT, found, 1 << precision)
+        coders = _push_raw_bits(params, words, coders, tokens, unsigned(load(folded, at, LANES)))
+        coders = push_interval(
+            words, coders, precision, found >> WORD_BITS, found & LEAST_STATE - 1
+        )
+    store(states, 0, coders[0])
+    return -coders[1]
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The recent passes as floats, in which every tap is one aligned vector.
 
-A pass is a *block*: for each group, its steps between two margins, which hold what lies beside each
+A pass is a *block*: its steps between two margins, which hold what lies beside each
 lane's stretch. Blocks are reused in a ring. After the ring come a blank block, for rows that do not
 exist, and in a wavefront one for each reference row, since each lane's row then has its own.
 """
@@ -14,7 +14,7 @@ from squashcomp.compiler.arena import Arena, fill, take
 from squashcomp.compiler.jit import helper, inline, kernel
 from squashcomp.compiler.lanes import Lanes, load, store
 from squashcomp.compiler.machine import get, put, rarely, to_int
-from squashcomp.compiler.shuffles import GROUP, gather
+from squashcomp.compiler.shuffles import LANES, RAMP, gather
 from squashcomp.compiler.vectors import keep_rolled, slide_down, slide_up, where
 from squashcomp.models.lane.params import MAX_AHEAD, MAX_BEHIND, MAX_COUNT, MAX_REFERENCE_LAG
 from squashcomp.models.lane.tiling import Tiling, row_of
@@ -30,7 +30,6 @@ class Extent(NamedTuple):
     given: int  # rows of references, which stand before the first
     reference_rows: int  # slots that each row names for itself
     copies: int  # blocks for them
-    group_stride: int
     block_stride: int
     size: int
 
@@ -41,7 +40,7 @@ class History(NamedTuple):
     taps: Ints
     lags: NDArray[np.int32]  # of each tap in this pass, padded to whole vectors
     shifts: NDArray[np.int32]  # the same, as distances in `past`
-    offsets: NDArray[np.int32]  # the same: where it lies at step 0 of group 0
+    offsets: NDArray[np.int32]  # the same: where it lies at step 0
     sources: NDArray[np.int32]  # where each lane finds a reference row
     edges: NDArray[Any]  # what stands left of each lane that has no past
 
@@ -51,7 +50,7 @@ class Cursor(NamedTuple):
 
     turn: int  # its number
     ring: int  # its block
-    start: int  # of that block's step 0 in group 0
+    start: int  # of that block's step 0
     before: int  # the same, for the pass before in a wavefront
 
 
@@ -68,13 +67,10 @@ def extent_of(tiling: Tiling, taps: Ints, reference_rows: int, given: int, whole
     lag = max(MAX_REFERENCE_LAG if reference_rows and slots else slots, tiling.skew)
     depth = tiling.passes + given if whole else min(lag, tiling.passes + given - 1) + 1
     copies = slots if reference_rows and tiling.skew else 0
-    group_stride = (behind + tiling.steps + ahead) * GROUP
-    block_stride = tiling.groups * group_stride
+    block_stride = (behind + tiling.steps + ahead) * LANES
     has_blank = tiling.skew or slots
     size = (depth + (1 if has_blank else 0) + copies) * block_stride if sound else -1
-    return Extent(
-        behind, ahead, depth, given, reference_rows, copies, group_stride, block_stride, size
-    )
+    return Extent(behind, ahead, depth, given, reference_rows, copies, block_stride, size)
 
 
 @kernel
@@ -83,10 +79,8 @@ def whole_extent(tiling: Tiling, taps: Ints, reference_rows: int, given: int) ->
 
 
 @inline
-def take_history(
-    arena: Arena, past: NDArray[Any], extent: Extent, tiling: Tiling, taps: Ints
-) -> History:
-    lanes, padded = tiling.groups * GROUP, len(taps) // 2 + GROUP - 1 & -GROUP
+def take_history(arena: Arena, past: NDArray[Any], extent: Extent, taps: Ints) -> History:
+    padded = len(taps) // 2 + LANES - 1 & -LANES
     return History(
         past,
         extent,
@@ -94,21 +88,21 @@ def take_history(
         take(arena, padded, np.int32),
         take(arena, padded, np.int32),
         take(arena, padded, np.int32),
-        take(arena, lanes, np.int32),
-        take(arena, lanes, past.dtype),
+        take(arena, LANES, np.int32),
+        take(arena, LANES, past.dtype),
     )
 
 
 @inline
 def _block_start(extent: Extent, block: Any) -> Any:
-    return block * extent.block_stride + extent.behind * GROUP
+    return block * extent.block_stride + extent.behind * LANES
 
 
 @helper
 def prepare_taps(history: History) -> None:
     for tap in range(len(history.taps) // 2):
         put(history.lags, tap, get(history.taps, 2 * tap))
-        put(history.shifts, tap, get(history.taps, 2 * tap + 1) * GROUP)
+        put(history.shifts, tap, get(history.taps, 2 * tap + 1) * LANES)
 
 
 @helper
@@ -122,7 +116,7 @@ def fill_blank(history: History, value: np.float32) -> None:
 
 @inline
 def start_of(extent: Extent, cursor: Cursor, lag: int) -> int:
-    """Where step 0 of group 0 lies, so many passes back."""
+    """Where step 0 lies, so many passes back."""
     block = cursor.ring - lag + (extent.depth if lag > cursor.ring else 0)
     return int(_block_start(extent, block if lag <= cursor.turn + extent.given else extent.depth))
 
@@ -133,11 +127,6 @@ def locate(extent: Extent, tiling: Tiling, turn: int) -> Cursor:
     ring = ring if ring < extent.depth else to_int(np.uint32(ring) % np.uint32(extent.depth))
     cursor = Cursor(turn, ring, _block_start(extent, ring), 0)
     return Cursor(turn, ring, cursor.start, start_of(extent, cursor, tiling.skew))
-
-
-@inline
-def place_of(extent: Extent, group: int, step: int) -> int:
-    return group * extent.group_stride + step * GROUP
 
 
 @inline
@@ -155,17 +144,14 @@ def _copy_reference_rows(
 ) -> None:
     extent = history.extent
     for slot in range(1, extent.copies + 1):
-        for lane in range(tiling.groups * GROUP):
+        for lane in range(LANES):
             row = row_of(tiling, cursor.turn, lane)
             lag = lag_of(extent, reference_rows, row, slot) if 0 <= row < tiling.rows else _NO_ROW
-            put(history.sources, lane, start_of(extent, cursor, lag) + (lane & GROUP - 1))
-        copy = _block_start(extent, extent.depth + slot)
-        for group in range(tiling.groups):
-            sources = load(history.sources, group * GROUP, GROUP)
-            for step in range(first, end):
-                keep_rolled()
-                at = place_of(extent, group, step)
-                store(history.past, copy + at, gather(history.past, sources + at))
+            put(history.sources, lane, start_of(extent, cursor, lag) + lane)
+        copy, sources = _block_start(extent, extent.depth + slot), load(history.sources, 0, LANES)
+        for at in range(first * LANES, end * LANES, LANES):
+            keep_rolled()
+            store(history.past, copy + at, gather(history.past, sources + at))
 
 
 @inline
@@ -181,9 +167,9 @@ def aim_taps(history: History, tiling: Tiling, reference_rows: Ints, cursor: Cur
                 tap,
                 lag_of(extent, reference_rows, cursor.turn, get(history.taps, 2 * tap)),
             )
-    for first in range(0, len(history.lags), GROUP):
+    for first in range(0, len(history.lags), LANES):
         keep_rolled()
-        lags = load(history.lags, first, GROUP)
+        lags = load(history.lags, first, LANES)
         blocks = where(lags > cursor.ring, cursor.ring + extent.depth - lags, cursor.ring - lags)
         blocks = where(lags < cursor.turn + extent.given + 1, blocks, extent.depth)
         if extent.copies:
@@ -191,41 +177,33 @@ def aim_taps(history: History, tiling: Tiling, reference_rows: Ints, cursor: Cur
         store(
             history.offsets,
             first,
-            _block_start(extent, blocks) + load(history.shifts, first, GROUP),
+            _block_start(extent, blocks) + load(history.shifts, first, LANES),
         )
 
 
 @inline
 def open_margin(history: History, tiling: Tiling, cursor: Cursor) -> None:
     """Fill the left margin: from the edges, or in a wavefront from the lane before."""
-    past, extent = history.past, history.extent
-    for back in range(1, extent.behind + 1):
-        entering = get(history.edges, 0) if tiling.anchored else get(past, cursor.before)
-        for group in range(tiling.groups):
-            keep_rolled()
-            at = place_of(extent, group, -back)
-            if tiling.skew:
-                finished = cursor.before + at + tiling.steps * GROUP
-                store(past, cursor.start + at, slide_up(load(past, finished, GROUP), entering))
-                entering = get(past, finished + GROUP - 1)
-            else:
-                store(past, cursor.start + at, load(history.edges, group * GROUP, GROUP))
+    past, margin = history.past, load(history.edges, 0, LANES)
+    entering = get(history.edges, 0) if tiling.anchored else get(past, cursor.before)
+    for at in range(-history.extent.behind * LANES, 0, LANES):
+        keep_rolled()
+        if tiling.skew:
+            margin = slide_up(
+                load(past, cursor.before + tiling.steps * LANES + at, LANES), entering
+            )
+        store(past, cursor.start + at, margin)
 
 
 @inline
 def close_margin(history: History, tiling: Tiling, cursor: Cursor) -> None:
     """Fill the right margin that this pass supplies: its own, or in a wavefront the last pass's."""
-    past, extent, end = history.past, history.extent, cursor.before + tiling.steps * GROUP
-    last = place_of(extent, (tiling.lanes - 1) // GROUP, 0) + (tiling.lanes - 1 & GROUP - 1)
-    for step in range(extent.ahead if cursor.turn >= tiling.skew else 0):
-        entering = edge = get(past, end + last - GROUP)
-        for group in range(tiling.groups - 1, -1, -1):
-            keep_rolled()
-            at = place_of(extent, group, step)
-            store(past, end + at, slide_down(load(past, cursor.start + at, GROUP), entering))
-            entering = get(past, cursor.start + at)
-        if tiling.lanes & GROUP - 1:
-            put(past, end + last + step * GROUP, edge)
+    past, end = history.past, cursor.before + tiling.steps * LANES
+    inner = load(RAMP, 0, LANES) < tiling.lanes - 1
+    for at in range(0, history.extent.ahead * LANES if cursor.turn >= tiling.skew else 0, LANES):
+        keep_rolled()
+        further = slide_down(load(past, cursor.start + at, LANES), 0)
+        store(past, end + at, where(inner, further, load(past, end - LANES, LANES)))
 
 
 @inline
@@ -246,5 +224,5 @@ def end_step(
 
 
 @inline
-def tap_at(history: History, tap: int, place: int) -> Lanes:
-    return load(history.past, to_int(get(history.offsets, tap)) + place, GROUP)
+def tap_at(history: History, tap: int, step: int) -> Lanes:
+    return load(history.past, to_int(get(history.offsets, tap)) + step * LANES, LANES)

@@ -1,12 +1,13 @@
 """What the lane engine's parameters must satisfy together. This bounds a decoder's work."""
 
 from squashcomp.compiler.jit import inline
+from squashcomp.compiler.shuffles import LANES
 from squashcomp.models.lane.history import Extent
 from squashcomp.models.lane.params import CLASSES, MAX_CLASSED_PAGES, QUAD, LaneParams
-from squashcomp.models.lane.tiling import MAX_LANES, Tiling
+from squashcomp.models.lane.tiling import Tiling
 
 # A plane may take so many places for each value, idle lanes and margins included, and spare ones.
-PLACES_PER_VALUE, SPARE_PLACES = 8, 1 << 21
+PLACES_PER_VALUE, SPARE_PLACES = 12, 1 << 22
 MAX_NARROW_BOUND = 1 << 29
 MIN_VALUES_PER_SET, SPARE_SETS = 128, MAX_CLASSED_PAGES * CLASSES
 MIN_WIDTH = 4
@@ -29,7 +30,7 @@ def is_sound(
     return (
         tiling.rows * tiling.width == size
         and tiling.steps <= tiling.width
-        and tiling.lanes <= MAX_LANES
+        and tiling.lanes <= LANES
         and (tiling.rows == 1 or tiling.width >= MIN_WIDTH)
         and (
             values.given == 0

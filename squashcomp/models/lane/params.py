@@ -119,7 +119,6 @@ class LaneLists(NamedTuple):
     scale_weights: Ints
     spans: Ints  # for each table, its first token and its end, less those of the table before
     amplitudes: Ints
-    words: Ints  # of each group of lanes but the last
 
 
 @shared
@@ -167,7 +166,7 @@ def code_stencil(buffer: RangeBuffer, tallies: Ints, taps: Ints) -> None:
 
 
 @inline
-def take_lists(arena: Arena, params: LaneParams, starts: int, groups: int) -> LaneLists:
+def take_lists(arena: Arena, params: LaneParams, starts: int) -> LaneLists:
     sets, weights = (params.extra_pages + 1) * class_count(params), weight_count(params)
     return LaneLists(
         take(arena, params.rows * params.reference_rows, np.int64),
@@ -181,13 +180,12 @@ def take_lists(arena: Arena, params: LaneParams, starts: int, groups: int) -> La
         take(arena, OWN_TERMS + params.scale_taps, np.int64),
         take(arena, 2 * params.contexts, np.int64),
         take(arena, params.amplitudes, np.int64),
-        take(arena, groups - 1, np.int64),
     )
 
 
 @inline
 def code_lists(buffer: RangeBuffer, tallies: Ints, params: LaneParams, lists: LaneLists) -> None:
     weights = weight_count(params)
-    periods = (params.reference_rows, 2, 2, 2, weights + 1, weights, 2, 2, 2, 2)
+    periods = (params.reference_rows, 2, 2, 2, weights + 1, weights, 2, 2, 2)
     for index in range(len(lists)):
         code_fresh_list(buffer, tallies, lists[index], to_int(periods[index]))

@@ -15,7 +15,7 @@ from squashcomp.compiler.arena import Arena, fill, take
 from squashcomp.compiler.jit import helper, inline, shared
 from squashcomp.compiler.lanes import Lanes, absolute, at_least, at_most, load, repeat, store
 from squashcomp.compiler.machine import get, put, to_int, wrapping_add
-from squashcomp.compiler.shuffles import GROUP, look_up
+from squashcomp.compiler.shuffles import LANES, look_up
 from squashcomp.compiler.vectors import (
     cast,
     every_lane,
@@ -31,7 +31,6 @@ from squashcomp.models.lane.history import (
     fill_blank,
     locate,
     open_margin,
-    place_of,
     start_of,
     tap_at,
 )
@@ -60,9 +59,8 @@ class LanePredictor(NamedTuple):
     sets: NDArray[Any]  # by page, weight and class
     page_of_cell: NDArray[np.int32]
     pages: NDArray[np.int32]  # of each lane, just now
-    page_range: NDArray[np.int32]  # the first and the last in each group
-    weights: NDArray[Any]  # by group, weight and lane, where there are no classes
-    page: NDArray[np.int32]  # that all lanes have just now, or −1
+    page_range: NDArray[np.int32]  # the first and the last of those
+    weights: NDArray[Any]  # by weight and lane, where there are no classes
     running: Floats  # the latest set, while they are read
     exponents: Ints
     cell_steps: int
@@ -81,15 +79,14 @@ def stretch_cells(params: LaneParams) -> int:
 
 @inline
 def take_predictor(arena: Arena, params: LaneParams, tiling: Tiling, real: Any) -> LanePredictor:
-    weights, lanes = weight_count(params), tiling.groups * GROUP
+    weights = weight_count(params)
     cells = tiling.rows * tiling.lanes * stretch_cells(params) if params.extra_pages else 0
     return LanePredictor(
         take(arena, (params.extra_pages + 1) * weights * class_count(params), real),
         take(arena, cells, np.int32),
-        take(arena, lanes, np.int32),
-        take(arena, 2 * tiling.groups, np.int32),
-        take(arena, lanes * weights, real),
-        take(arena, 1, np.int32),
+        take(arena, LANES, np.int32),
+        take(arena, 2, np.int32),
+        take(arena, LANES * weights, real),
         take(arena, weights, np.float64),
         take(arena, weights, np.int64),
         cell_steps(params),
@@ -127,7 +124,7 @@ def _read_sets(predictor: LanePredictor, params: LaneParams, lists: LaneLists) -
 def prepare_predictor(predictor: LanePredictor, params: LaneParams, lists: LaneLists) -> bool:
     """False if the lists make no sense."""
     fill(predictor.pages, 0, len(predictor.pages), -1)
-    put(predictor.page, 0, -1)
+    fill(predictor.page_range, 0, 2, -1)
     fill(predictor.weights, 0, len(predictor.weights), 0)
     cell, cells = 0, len(predictor.page_of_cell)
     for page in range(params.extra_pages):
@@ -151,25 +148,20 @@ def _page_at(predictor: LanePredictor, tiling: Tiling, row: int, lane: int, cell
 def _turn_pages(
     predictor: LanePredictor, params: LaneParams, tiling: Tiling, turn: int, cell: int
 ) -> None:
-    weights, pages = weight_count(params), predictor.pages
-    put(predictor.page, 0, _page_at(predictor, tiling, turn, 0, cell))
-    for group in range(tiling.groups):
-        least, most = params.extra_pages, 0
-        for lane in range(group * GROUP, min((group + 1) * GROUP, tiling.lanes)):
-            page = _page_at(predictor, tiling, row_of(tiling, turn, lane), lane, cell)
-            if page != get(predictor.page, 0):
-                put(predictor.page, 0, -1)
-            first = group * weights * GROUP + (lane & GROUP - 1)
-            for weight in range(weights if page != get(pages, lane) and not params.gauge else 0):
+    weights, least, most = weight_count(params), params.extra_pages, 0
+    for lane in range(tiling.lanes):
+        page = _page_at(predictor, tiling, row_of(tiling, turn, lane), lane, cell)
+        if page != get(predictor.pages, lane) and not params.gauge:
+            for weight in range(weights):
                 put(
                     predictor.weights,
-                    first + weight * GROUP,
+                    weight * LANES + lane,
                     get(predictor.sets, page * weights + weight),
                 )
-            put(pages, lane, page)
-            least, most = min(least, page), max(most, page)
-        put(predictor.page_range, 2 * group, least)
-        put(predictor.page_range, 2 * group + 1, most)
+        put(predictor.pages, lane, page)
+        least, most = min(least, page), max(most, page)
+    put(predictor.page_range, 0, least)
+    put(predictor.page_range, 1, most)
 
 
 @inline
@@ -181,7 +173,7 @@ def choose_pages(
     if within == 0:
         first = _page_at(predictor, tiling, row_of(tiling, turn, tiling.lanes - 1), 0, cell)
         last = _page_at(predictor, tiling, turn, tiling.lanes - 1, cell)
-        if not first == last == get(predictor.page, 0):
+        if not first == last == get(predictor.page_range, 0) == get(predictor.page_range, 1):
             _turn_pages(predictor, params, tiling, turn, cell)
 
 
@@ -198,12 +190,12 @@ def classes_of(params: LaneParams, levels: Lanes) -> Lanes:
 
 
 @inline
-def _variation(history: History, gauge: int, place: int) -> Lanes:
-    later = tap_at(history, gauge - 1, place)
-    variation = repeat(history.past.dtype.type(0), GROUP)
+def _variation(history: History, gauge: int, step: int) -> Lanes:
+    later = tap_at(history, gauge - 1, step)
+    variation = repeat(history.past.dtype.type(0), LANES)
     for tap in range(gauge - 2, -1, -1):
         keep_rolled()
-        earlier = tap_at(history, tap, place)
+        earlier = tap_at(history, tap, step)
         variation, later = variation + absolute(earlier - later), earlier
     return variation
 
@@ -211,58 +203,56 @@ def _variation(history: History, gauge: int, place: int) -> Lanes:
 @inline
 def _weight(weights: NDArray[Any], index: int, classes: Lanes | None) -> Lanes:
     if classes is None:
-        return load(weights, index * GROUP, GROUP)
+        return load(weights, index * LANES, LANES)
     return look_up(weights, index * CLASSES, classes)
 
 
 @inline
 def _weighted_sum(
-    weights: NDArray[Any], first: int, classes: Lanes | None, history: History, place: int
+    weights: NDArray[Any], first: int, classes: Lanes | None, history: History, step: int
 ) -> Lanes:
     """The first taps come last, since a decoder has to wait for them."""
     sums = _weight(weights, first + BIAS, classes)
     for tap in range((len(history.taps) >> 1) - QUAD, -1, -QUAD):
         keep_rolled()
         at = first + FIRST_TAP + tap
-        near = _weight(weights, at, classes) * tap_at(history, tap, place)
-        near = near + _weight(weights, at + 1, classes) * tap_at(history, tap + 1, place)
-        far = _weight(weights, at + 2, classes) * tap_at(history, tap + 2, place)
-        far = far + _weight(weights, at + 3, classes) * tap_at(history, tap + 3, place)
+        near = _weight(weights, at, classes) * tap_at(history, tap, step)
+        near = near + _weight(weights, at + 1, classes) * tap_at(history, tap + 1, step)
+        far = _weight(weights, at + 2, classes) * tap_at(history, tap + 2, step)
+        far = far + _weight(weights, at + 3, classes) * tap_at(history, tap + 3, step)
         sums = sums + (near + far)
     return sums
 
 
 @inline
-def predict(
-    predictor: LanePredictor, params: LaneParams, history: History, group: int, place: int
-) -> Lanes:
+def predict(predictor: LanePredictor, params: LaneParams, history: History, step: int) -> Lanes:
     """In whole halves, rounded down."""
     weights = weight_count(params)
     if params.gauge:
-        exact = _variation(history, params.gauge, place)
+        exact = _variation(history, params.gauge, step)
         classes = classes_of(params, activity_levels(exact))
-        pages = load(predictor.pages, group * GROUP, GROUP)
-        first, last = get(predictor.page_range, 2 * group), get(predictor.page_range, 2 * group + 1)
+        pages = load(predictor.pages, 0, LANES)
+        first, last = get(predictor.page_range, 0), get(predictor.page_range, 1)
         for page in range(first, last + 1):
-            sums = _weighted_sum(predictor.sets, page * weights, classes, history, place)
+            sums = _weighted_sum(predictor.sets, page * weights, classes, history, step)
             exact = where(pages == page, sums, exact)
     else:
-        exact = _weighted_sum(predictor.weights, group * weights, None, history, place)
+        exact = _weighted_sum(predictor.weights, to_int(0), None, history, step)
     bounded = at_most(at_least(exact, -params.below), params.above)
     return signed(floor(bounded + bounded))
 
 
 @inline
 def remember(
-    history: History, tiling: Tiling, cursor: Cursor, place: int, live: Lanes, values: Lanes
+    history: History, tiling: Tiling, cursor: Cursor, step: int, live: Lanes, values: Lanes
 ) -> None:
     """Note a step's values. Vacant places take after their neighbours."""
-    past = history.past
+    past, place = history.past, step * LANES
     numbers = cast(values, past.dtype)
     if not every_lane(live):
-        stand_ins = load(past, cursor.start + place - GROUP, GROUP)
+        stand_ins = load(past, cursor.start + place - LANES, LANES)
         if not tiling.anchored:
-            stand_ins = floor((stand_ins + load(past, cursor.before + place, GROUP)) * 0.5)
+            stand_ins = floor((stand_ins + load(past, cursor.before + place, LANES)) * 0.5)
         numbers = where(live, numbers, stand_ins)
     store(past, cursor.start + place, numbers)
 
@@ -291,9 +281,12 @@ def draw_references(history: History, tiling: Tiling, references: Floats) -> Non
             largest = max(largest, abs(value - column[0]))
         factor = math.ldexp(1.0, _REFERENCE_BITS - math.frexp(largest)[1])
         start = start_of(extent, locate(extent, tiling, 0), 1 + index)
-        for lane in range(tiling.groups * GROUP):
-            first = start + place_of(extent, lane // GROUP, 0) + (lane & GROUP - 1)
+        for lane in range(LANES):
             for step in range(-extent.behind, tiling.steps + extent.ahead):
                 at = min(max(lane * tiling.steps + max(step, -1), 0), len(column) - 1)
                 number = (get(column, at) - column[0]) * factor
-                put(past, first + step * GROUP, number if abs(number) >= _LEAST_REFERENCE else 0.0)
+                put(
+                    past,
+                    start + step * LANES + lane,
+                    number if abs(number) >= _LEAST_REFERENCE else 0.0,
+                )

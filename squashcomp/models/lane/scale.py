@@ -12,7 +12,7 @@ from squashcomp.compiler.arena import Arena, fill, take
 from squashcomp.compiler.jit import helper, inline
 from squashcomp.compiler.lanes import Lanes, at_least, at_most, lane, load, repeat, store
 from squashcomp.compiler.machine import get, put
-from squashcomp.compiler.shuffles import GROUP
+from squashcomp.compiler.shuffles import LANES, RAMP
 from squashcomp.compiler.vectors import cast, keep_rolled, reinterpret, signed, slide_up, where
 from squashcomp.models.lane.history import (
     Cursor,
@@ -22,7 +22,6 @@ from squashcomp.models.lane.history import (
     fill_blank,
     locate,
     open_margin,
-    place_of,
     prepare_taps,
     take_history,
     tap_at,
@@ -36,7 +35,6 @@ LATEST, FAST, MEDIUM, SLOW, COLUMN = range(OWN_TERMS)
 FINE_CONTEXTS = 255
 MAX_CODE = 255
 
-_TRAIL = 4  # the terms that each lane carries along
 _FAST_RATE, _MEDIUM_RATE, _SLOW_RATE = 1 / 4, 1 / 16, 1 / 128
 _FLOOR = 2.0**-8  # added to every size, which keeps the means clear of subnormals
 # A spike must not blind the slow mean, which takes thousands of steps to forget.
@@ -48,9 +46,18 @@ _FRACTION_BITS, _EXPONENT_BIAS = 23, 127  # of a float32
 
 class LaneScale(NamedTuple):
     weights: Singles
-    trails: Singles  # by group, term and lane
     sizes: History  # of earlier rows
-    columns: Singles  # by step, group and lane
+    columns: Singles  # by step and lane
+    levels: Singles  # of the lanes that start in this pass
+
+
+class Means(NamedTuple):
+    """The terms that each lane carries along, in registers."""
+
+    latest: Lanes
+    fast: Lanes
+    medium: Lanes
+    slow: Lanes
 
 
 class Opened(NamedTuple):
@@ -61,16 +68,13 @@ class Opened(NamedTuple):
 
 
 @inline
-def take_scale(
-    arena: Arena, params: LaneParams, tiling: Tiling, extent: Extent, taps: Ints
-) -> LaneScale:
-    lanes = tiling.groups * GROUP
+def take_scale(arena: Arena, params: LaneParams, extent: Extent, taps: Ints) -> LaneScale:
     past = take(arena, extent.size if params.scale_taps else 0, np.float32)
     return LaneScale(
         take(arena, OWN_TERMS + params.scale_taps, np.float32),
-        take(arena, _TRAIL * lanes, np.float32),
-        take_history(arena, past, extent, tiling, taps),
-        take(arena, tiling.steps * lanes if params.column_memory else 0, np.float32),
+        take_history(arena, past, extent, taps),
+        take(arena, params.steps * LANES if params.column_memory else 0, np.float32),
+        take(arena, LANES, np.float32),
     )
 
 
@@ -114,85 +118,67 @@ def prepare_scale(scale: LaneScale, params: LaneParams, lists: LaneLists) -> Non
         put(scale.weights, term, number_of(code) if code > 0 else 0)
     level = _level(lists.levels, 0)
     usual = np.float32(1) if params.relative else level
-    fill(scale.trails, 0, len(scale.trails), level)
+    fill(scale.levels, 0, LANES, level)
     fill(scale.columns, 0, len(scale.columns), usual)
     fill_blank(scale.sizes, usual)
     prepare_taps(scale.sizes)
 
 
 @inline
-def _term_place(group: int, term: int) -> int:
-    return (group * _TRAIL + term) * GROUP
+def first_means(scale: LaneScale) -> Means:
+    levels = load(scale.levels, 0, LANES)
+    return Means(levels, levels, levels, levels)
 
 
 @inline
-def _hand_on(trails: Singles, groups: int) -> None:
+def _carried(mean: Lanes, scale: LaneScale, tiling: Tiling, starts: int) -> Lanes:
     """In a wavefront, a row's means go with it to the next lane. The first lane keeps its own."""
-    for term in range(_TRAIL):
-        entering = get(trails, _term_place(0, term))
-        for group in range(groups):
-            keep_rolled()
-            means = load(trails, _term_place(group, term), GROUP)
-            store(trails, _term_place(group, term), slide_up(means, entering))
-            entering = lane(means, GROUP - 1)
+    moved = slide_up(mean, lane(mean, 0)) if tiling.skew else mean
+    return where(load(RAMP, 0, LANES) < starts, load(scale.levels, 0, LANES), moved)
 
 
 @inline
 def begin_sizes(
-    scale: LaneScale, params: LaneParams, tiling: Tiling, lists: LaneLists, turn: int
-) -> Opened:
-    cursor, each = locate(scale.sizes.extent, tiling, turn), starts_in(tiling, turn)
-    if tiling.skew:
-        _hand_on(scale.trails, tiling.groups)
-    for index in range(each):
+    scale: LaneScale, params: LaneParams, tiling: Tiling, lists: LaneLists, turn: int, means: Means
+) -> tuple[Opened, Means]:
+    cursor, starts = locate(scale.sizes.extent, tiling, turn), starts_in(tiling, turn)
+    for index in range(starts):
         keep_rolled()
-        level = _level(lists.levels, turn * each + index)
-        for term in range(_TRAIL):
-            put(scale.trails, _term_place(index // GROUP, term) + (index & GROUP - 1), level)
+        put(scale.levels, index, _level(lists.levels, turn * starts + index))
         if not params.relative:
-            put(scale.sizes.edges, index, level)
+            put(scale.sizes.edges, index, get(scale.levels, index))
     if params.scale_taps:
         open_margin(scale.sizes, tiling, cursor)
         aim_taps(scale.sizes, tiling, lists.lags, cursor)
-    return Opened(cursor, np.float32(1) / np.float32(min(turn + 2, 1 << params.column_memory)))
+    rate = np.float32(1) / np.float32(min(turn + 2, 1 << params.column_memory))
+    return Opened(cursor, rate), Means(
+        _carried(means.latest, scale, tiling, starts),
+        _carried(means.fast, scale, tiling, starts),
+        _carried(means.medium, scale, tiling, starts),
+        _carried(means.slow, scale, tiling, starts),
+    )
 
 
 @inline
-def own_term(scale: LaneScale, group: int, term: int) -> Lanes:
-    return load(scale.trails, _term_place(group, term), GROUP)
-
-
-@inline
-def _column_place(tiling: Tiling, group: int, step: int) -> int:
-    return (step * tiling.groups + group) * GROUP
-
-
-@inline
-def column_term(
-    scale: LaneScale, params: LaneParams, tiling: Tiling, group: int, step: int
-) -> Lanes:
+def column_term(scale: LaneScale, params: LaneParams, step: int) -> Lanes:
     if params.column_memory:
-        return load(scale.columns, _column_place(tiling, group, step), GROUP)
-    return repeat(np.float32(0), GROUP)
+        return load(scale.columns, step * LANES, LANES)
+    return repeat(np.float32(0), LANES)
 
 
 @inline
-def fine_contexts(
-    scale: LaneScale, params: LaneParams, tiling: Tiling, group: int, step: int
-) -> Lanes:
+def fine_contexts(scale: LaneScale, params: LaneParams, means: Means, step: int) -> Lanes:
     """The scale in quarter-octaves. The latest size comes last, since a decoder waits for it."""
-    weights, slow = scale.weights, own_term(scale, group, SLOW)
-    blend = slow * get(weights, SLOW)
+    weights = scale.weights
+    blend = means.slow * get(weights, SLOW)
     if params.column_memory | params.scale_taps:
-        near = column_term(scale, params, tiling, group, step) * get(weights, COLUMN)
-        place = place_of(scale.sizes.extent, group, step)
+        near = column_term(scale, params, step) * get(weights, COLUMN)
         for tap in range(params.scale_taps):
             keep_rolled()
-            near = near + tap_at(scale.sizes, tap, place) * get(weights, OWN_TERMS + tap)
-        blend = blend + (near * slow if params.relative else near)
-    blend = blend + own_term(scale, group, MEDIUM) * get(weights, MEDIUM)
-    blend = blend + own_term(scale, group, FAST) * get(weights, FAST)
-    return codes_of(blend + own_term(scale, group, LATEST) * get(weights, LATEST))
+            near = near + tap_at(scale.sizes, tap, step) * get(weights, OWN_TERMS + tap)
+        blend = blend + (near * means.slow if params.relative else near)
+    blend = blend + means.medium * get(weights, MEDIUM) + means.fast * get(weights, FAST)
+    return codes_of(blend + means.latest * get(weights, LATEST))
 
 
 @inline
@@ -205,28 +191,32 @@ def contexts_of(params: LaneParams, fine: Lanes) -> Lanes:
 def follow(
     scale: LaneScale,
     params: LaneParams,
-    tiling: Tiling,
     opened: Opened,
-    group: int,
+    means: Means,
     step: int,
     live: Lanes,
     tokens: Lanes,
-) -> None:
+) -> Means:
     """Take in a step's tokens."""
-    latest, fast = own_term(scale, group, LATEST), own_term(scale, group, FAST)
-    medium, slow = own_term(scale, group, MEDIUM), own_term(scale, group, SLOW)
+    latest, fast, medium, slow = means
     sizes = where(live, at_most(sizes_of(params, tokens), slow * _MOST_GROWTH + _LEAST_CAP), medium)
-    store(scale.trails, _term_place(group, LATEST), sizes)
-    store(scale.trails, _term_place(group, FAST), fast + (latest - fast) * _FAST_RATE)
-    store(scale.trails, _term_place(group, MEDIUM), medium + (latest - medium) * _MEDIUM_RATE)
-    store(scale.trails, _term_place(group, SLOW), slow + (latest - slow) * _SLOW_RATE)
-    if params.relative:
-        sizes = sizes / (slow + sizes * _SLOW_RATE)
-    if params.column_memory:
-        means = column_term(scale, params, tiling, group, step)
-        moved = where(live, means + (sizes - means) * opened.column_rate, means)
-        store(scale.columns, _column_place(tiling, group, step), moved)
-    if params.scale_taps:
-        store(
-            scale.sizes.past, opened.cursor.start + place_of(scale.sizes.extent, group, step), sizes
-        )
+    if params.column_memory | params.scale_taps:
+        noted = sizes
+        if params.relative:
+            keep_rolled()  # and keep this a branch, since dividing is slow
+            noted = sizes / (slow + sizes * _SLOW_RATE)
+        if params.column_memory:
+            column = column_term(scale, params, step)
+            store(
+                scale.columns,
+                step * LANES,
+                where(live, column + (noted - column) * opened.column_rate, column),
+            )
+        if params.scale_taps:
+            store(scale.sizes.past, opened.cursor.start + step * LANES, noted)
+    return Means(
+        sizes,
+        fast + (latest - fast) * _FAST_RATE,
+        medium + (latest - medium) * _MEDIUM_RATE,
+        slow + (latest - slow) * _SLOW_RATE,
+    )

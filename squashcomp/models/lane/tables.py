@@ -14,7 +14,7 @@ from squashcomp.compiler.arena import Arena, fill, take
 from squashcomp.compiler.jit import helper, inline
 from squashcomp.compiler.lanes import Lanes, load, store
 from squashcomp.compiler.machine import get, put, to_int, wrapping_add
-from squashcomp.compiler.shuffles import GROUP, RAMP
+from squashcomp.compiler.shuffles import RAMP, TILE
 from squashcomp.compiler.vectors import keep_rolled, unsigned
 from squashcomp.entropy.rans import MAX_PRECISION
 from squashcomp.models.lane.params import TOKENS, LaneLists, LaneParams, precision_of
@@ -114,10 +114,10 @@ def fill_slots(slots: NDArray[np.uint32], tables: TokenTables, params: LaneParam
     for context in range(params.contexts):
         for token in range(TOKENS):
             frequency = to_int(get(tables.frequencies, context * TOKENS + token))
-            entries = unsigned(load(RAMP, 0, GROUP)) + (
+            entries = unsigned(load(RAMP, 0, TILE)) + (
                 (token << MAX_PRECISION | frequency - 1) << MAX_PRECISION
             )
-            for offset in range(0, frequency, GROUP):
+            for offset in range(0, frequency, TILE):
                 keep_rolled()
                 store(slots, start + offset, entries + offset)
             start += frequency

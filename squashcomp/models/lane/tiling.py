@@ -2,7 +2,7 @@
 
 Each row is cut into stretches of `steps` values, one for each lane. A *pass* takes all lanes
 through a stretch each. In a wavefront lane l is l rows behind lane 0, so that it finds the stretch
-on its left finished. Lanes work in groups of GROUP, and steps in *legs* that stay in the cache.
+on its left finished. Steps go in *legs*, which stay in the cache.
 """
 
 from typing import Any, NamedTuple
@@ -14,12 +14,11 @@ from squashcomp.compiler.arena import Arena, take, view
 from squashcomp.compiler.jit import helper, inline, shared
 from squashcomp.compiler.lanes import Lanes, at_most, load, store
 from squashcomp.compiler.machine import get, put, to_int
-from squashcomp.compiler.shuffles import GROUP, RAMP, transpose
+from squashcomp.compiler.shuffles import LANES, RAMP, TILE, transpose
 from squashcomp.compiler.vectors import both, cast, keep_rolled, unsigned, where
 from squashcomp.models.lane.params import Arrangement, LaneParams
 
-MAX_LANES = 4 * GROUP
-LEG = 4 * GROUP  # steps
+LEG = 4 * TILE  # steps
 
 _LONGEST_ITEM = 8
 
@@ -29,7 +28,6 @@ class Tiling(NamedTuple):
     width: int
     steps: int
     lanes: int
-    groups: int
     skew: int  # rows by which a lane is behind the one before
     passes: int
     anchored: int
@@ -46,9 +44,11 @@ class Items(NamedTuple):
 
 class Leg(NamedTuple):
     origins: NDArray[np.int32]  # for each lane: the plane's index of its step 0,
-    limits: NDArray[np.int32]  # and how many steps of this pass lie in the plane
-    values: NDArray[Any]  # by group, step and lane
+    limits: NDArray[np.int32]  # how many steps of this pass lie in the plane,
+    rooms: NDArray[np.int32]  # and how many may be written to
+    values: NDArray[Any]  # by step and lane
     absent: NDArray[Any]  # the same, or empty
+    tile: NDArray[Any]  # by lane and step
     spare: NDArray[np.uint8]  # for a vector that would overhang
 
 
@@ -64,19 +64,19 @@ def tiling_of(params: LaneParams, size: int) -> Tiling:
     anchored = 0 if params.arrangement == Arrangement.PICTURE else 1
     starts = params.rows * (1 if skew else lanes) if anchored else 1
     passes = params.rows + skew * (lanes - 1)
-    groups = -(-lanes // GROUP)
-    return Tiling(params.rows, width, params.steps, lanes, groups, skew, passes, anchored, starts)
+    return Tiling(params.rows, width, params.steps, lanes, skew, passes, anchored, starts)
 
 
 @inline
-def take_leg(arena: Arena, tiling: Tiling, absent: Items, integer: Any) -> Leg:
-    lanes = tiling.groups * GROUP
+def take_leg(arena: Arena, absent: Items, integer: Any) -> Leg:
     return Leg(
-        take(arena, lanes, np.int32),
-        take(arena, lanes, np.int32),
-        take(arena, lanes * LEG, integer),
-        take(arena, lanes * LEG if len(absent.data) else 0, integer),
-        take(arena, GROUP * _LONGEST_ITEM, np.uint8),
+        take(arena, LANES, np.int32),
+        take(arena, LANES, np.int32),
+        take(arena, LANES, np.int32),
+        take(arena, LEG * LANES, integer),
+        take(arena, LEG * LANES if len(absent.data) else 0, integer),
+        take(arena, LANES * TILE, integer),
+        take(arena, TILE * _LONGEST_ITEM, np.uint8),
     )
 
 
@@ -94,63 +94,61 @@ def starts_in(tiling: Tiling, turn: int) -> int:
 
 @inline
 def aim_lanes(leg: Leg, tiling: Tiling, turn: int) -> None:
-    for first in range(0, tiling.groups * GROUP, GROUP):
-        keep_rolled()
-        lanes = load(RAMP, 0, GROUP) + first
-        rows, columns = row_of(tiling, turn, lanes), lanes * tiling.steps
-        limits = at_most(tiling.width - columns, tiling.steps)
-        store(leg.origins, first, rows * tiling.width + columns)
-        store(leg.limits, first, where(unsigned(rows) < tiling.rows, limits, 0))
+    lanes = load(RAMP, 0, LANES)
+    rows, columns = row_of(tiling, turn, lanes), lanes * tiling.steps
+    rest = where(unsigned(rows) < tiling.rows, tiling.width - columns, 0)
+    store(leg.origins, 0, rows * tiling.width + columns)
+    store(leg.limits, 0, at_most(rest, tiling.steps))
+    # A wavefront writes the rest of a row later, so a vector may run on into it.
+    store(leg.rooms, 0, rest if tiling.skew else at_most(rest, tiling.steps))
 
 
 @inline
-def leg_place(group: int, step: int) -> int:
-    return (group * LEG + (step & LEG - 1)) * GROUP
+def leg_place(step: int) -> int:
+    return (step & LEG - 1) * LANES
 
 
 @inline
-def live_lanes(leg: Leg, group: int, step: int) -> Lanes:
+def live_lanes(leg: Leg, step: int) -> Lanes:
     """Those that have a value to code. The others are *vacant*."""
-    live = load(leg.limits, group * GROUP, GROUP) > step
-    if len(leg.absent):
-        return both(live, load(leg.absent, leg_place(group, step), GROUP) == 0)
-    return live
+    live = load(leg.limits, 0, LANES) > step
+    return both(live, load(leg.absent, leg_place(step), LANES) == 0) if len(leg.absent) else live
 
 
 @inline
-def _vector_at(data: NDArray[np.uint8], start: int, dtype: Any, integer: Any) -> Lanes:
-    return cast(load(view(data, start, GROUP, dtype), 0, GROUP), integer)
+def _read_tile(items: Items, leg: Leg, lanes: int, step: int, centre: int, dtype: Any) -> None:
+    spare = view(leg.spare, 0, TILE, dtype)
+    typed = view(items.data, 0, len(items.data) // spare.itemsize, dtype)
+    for lane in range(lanes):
+        keep_rolled()
+        start = to_int(get(leg.origins, lane)) + step
+        if 0 <= start <= len(typed) - TILE:
+            found = load(typed, start, TILE)
+        else:
+            for at in range(min(get(leg.limits, lane) - step, len(typed) - start)):
+                keep_rolled()
+                put(spare, at, get(typed, start + at))
+            found = load(spare, 0, TILE)
+        store(leg.tile, lane * TILE, cast(found, leg.tile.dtype) - centre)
 
 
 @inline
-def _read(items: Items, data: NDArray[np.uint8], start: int, integer: Any) -> Lanes:
-    get(data, start + GROUP * items.itemsize - 1)  # for the bounds checks, when they are on
-    if items.itemsize == 8:
-        return _vector_at(data, start, np.int64, integer)
-    if items.itemsize == 4:
-        if items.is_signed:
-            return _vector_at(data, start, np.int32, integer)
-        return _vector_at(data, start, np.uint32, integer)
-    if items.itemsize == 2:
-        if items.is_signed:
-            return _vector_at(data, start, np.int16, integer)
-        return _vector_at(data, start, np.uint16, integer)
-    if items.is_signed:
-        return _vector_at(data, start, np.int8, integer)
-    return _vector_at(data, start, np.uint8, integer)
-
-
-@inline
-def _write(itemsize: int, data: NDArray[np.uint8], start: int, values: Lanes, centre: int) -> None:
-    get(data, start + GROUP * itemsize - 1)  # for the bounds checks, when they are on
-    if itemsize == 2:
-        store(view(data, start, GROUP, np.int16), 0, cast(values + centre, np.int16))
-    elif itemsize == 4:
-        store(view(data, start, GROUP, np.int32), 0, cast(values + centre, np.int32))
-    elif itemsize == 8:
-        store(view(data, start, GROUP, np.int64), 0, cast(values, np.int64) + centre)
-    else:
-        store(view(data, start, GROUP, np.int8), 0, cast(values + centre, np.int8))
+def _write_tile(items: Items, leg: Leg, lanes: int, step: int, centre: int, dtype: Any) -> None:
+    spare = view(leg.spare, 0, TILE, dtype)
+    typed = view(items.data, 0, len(items.data) // spare.itemsize, dtype)
+    for lane in range(lanes):
+        keep_rolled()
+        start, values = (
+            to_int(get(leg.origins, lane)) + step,
+            cast(load(leg.tile, lane * TILE, TILE), dtype) + centre,
+        )
+        if get(leg.rooms, lane) >= step + TILE:
+            store(typed, start, values)
+        else:
+            store(spare, 0, values)
+            for at in range(get(leg.limits, lane) - step):
+                keep_rolled()
+                put(typed, start + at, get(spare, at))
 
 
 @helper
@@ -158,21 +156,25 @@ def read_leg(
     items: Items, leg: Leg, tiling: Tiling, first: int, centre: int, into: NDArray[Any]
 ) -> None:
     """The leg from step `first`, less the centre. Places outside the plane get anything."""
-    for group in range(tiling.groups):
-        for step in range(first, min(first + LEG, tiling.steps), GROUP):
-            corner = leg_place(group, step)
-            for lane in range(group * GROUP, min((group + 1) * GROUP, tiling.lanes)):
-                keep_rolled()
-                if get(leg.limits, lane) <= step:
-                    continue
-                data, start = items.data, (get(leg.origins, lane) + step) * items.itemsize
-                if start + GROUP * items.itemsize > len(data):
-                    for at in range(len(data) - start):
-                        put(leg.spare, at, get(data, start + at))
-                    data, start = leg.spare, 0
-                values = _read(items, data, start, into.dtype) - centre
-                store(into, corner + (lane & GROUP - 1) * GROUP, values)
-            transpose(into, corner)
+    kind = -items.itemsize if items.is_signed else items.itemsize
+    for step in range(first, min(first + LEG, tiling.steps), TILE):
+        if kind == 1:
+            _read_tile(items, leg, tiling.lanes, step, centre, np.uint8)
+        elif kind == -1:
+            _read_tile(items, leg, tiling.lanes, step, centre, np.int8)
+        elif kind == 2:
+            _read_tile(items, leg, tiling.lanes, step, centre, np.uint16)
+        elif kind == -2:
+            _read_tile(items, leg, tiling.lanes, step, centre, np.int16)
+        elif kind == 4:
+            _read_tile(items, leg, tiling.lanes, step, centre, np.uint32)
+        elif kind == -4:
+            _read_tile(items, leg, tiling.lanes, step, centre, np.int32)
+        else:
+            _read_tile(items, leg, tiling.lanes, step, centre, np.int64)
+        for lane in range(0, tiling.lanes, TILE):
+            keep_rolled()
+            transpose(leg.tile, lane * TILE, TILE, into, leg_place(step) + lane, LANES)
 
 
 @inline
@@ -183,24 +185,16 @@ def read_mask(absent: Items, leg: Leg, tiling: Tiling, first: int) -> None:
 
 @inline
 def write_leg(items: Items, leg: Leg, tiling: Tiling, first: int, centre: int) -> None:
-    """The inverse, from the leg's values, which it spoils."""
-    for group in range(tiling.groups):
-        for step in range(first, min(first + LEG, tiling.steps), GROUP):
-            corner = leg_place(group, step)
-            transpose(leg.values, corner)
-            for lane in range(group * GROUP, min((group + 1) * GROUP, tiling.lanes)):
-                keep_rolled()
-                count = get(leg.limits, lane) - step
-                if count <= 0:
-                    continue
-                values = load(leg.values, corner + (lane & GROUP - 1) * GROUP, GROUP)
-                start = (get(leg.origins, lane) + step) * items.itemsize
-                # A wavefront writes the rest of a row later, so a vector may run on into it.
-                room = tiling.width - lane * tiling.steps - step if tiling.skew else count
-                if room >= GROUP:
-                    _write(items.itemsize, items.data, start, values, centre)
-                else:
-                    _write(items.itemsize, leg.spare, to_int(0), values, centre)
-                    for at in range(count * items.itemsize):
-                        keep_rolled()
-                        put(items.data, start + at, get(leg.spare, at))
+    """The inverse of `read_leg`, from the leg's values."""
+    for step in range(first, min(first + LEG, tiling.steps), TILE):
+        for lane in range(0, tiling.lanes, TILE):
+            keep_rolled()
+            transpose(leg.values, leg_place(step) + lane, LANES, leg.tile, lane * TILE, TILE)
+        if items.itemsize == 1:
+            _write_tile(items, leg, tiling.lanes, step, centre, np.int8)
+        elif items.itemsize == 2:
+            _write_tile(items, leg, tiling.lanes, step, centre, np.int16)
+        elif items.itemsize == 4:
+            _write_tile(items, leg, tiling.lanes, step, centre, np.int32)
+        else:
+            _write_tile(items, leg, tiling.lanes, step, centre, np.int64)

@@ -9,7 +9,7 @@ from squashcomp.compiler.arena import Arena, fill, open_arena, run_in_arena, sho
 from squashcomp.compiler.jit import helper, inline, kernel
 from squashcomp.compiler.lanes import at_least, at_most, lane, load, repeat
 from squashcomp.compiler.machine import bit_length, get, put, to_int
-from squashcomp.compiler.shuffles import GROUP
+from squashcomp.compiler.shuffles import LANES
 from squashcomp.compiler.vectors import unsigned, where
 from squashcomp.entropy.rans import MAX_PRECISION
 from squashcomp.models.lane.encoding import VACANT, Entries
@@ -60,9 +60,9 @@ def _sample_bits(
     """The bits of a sample under one table, its size, and the number of tokens in it."""
     fill(counts, 0, TOKENS, 0)
     seen = used = 0
-    for at in range(0, len(folded), spacing * GROUP):
-        tokens = tokens_of(params, unsigned(load(folded, at, GROUP)))
-        for index in range(GROUP):
+    for at in range(0, len(folded), spacing * LANES):
+        tokens = tokens_of(params, unsigned(load(folded, at, LANES)))
+        for index in range(LANES):
             counts[lane(tokens, index)] += get(live, at + index)
     for count in counts:
         seen, used = seen + count, used + (count > 0)
@@ -105,14 +105,14 @@ def best_mantissa(
 @inline
 def _entry_ranges(entries: Entries) -> tuple[int, int, int]:
     """The least and the greatest fine context, and the number of tokens."""
-    lowest = repeat(np.uint16(VACANT << TOKEN_BITS), GROUP)
-    highest = tokens = repeat(np.uint16(0), GROUP)
-    for at in range(0, len(entries), GROUP):
-        found = load(entries, at, GROUP)
+    lowest = repeat(np.uint16(VACANT << TOKEN_BITS), LANES)
+    highest = tokens = repeat(np.uint16(0), LANES)
+    for at in range(0, len(entries), LANES):
+        found = load(entries, at, LANES)
         lowest, tokens = at_most(lowest, found), at_least(tokens, found & TOKENS - 1)
         highest = at_least(highest, where(found < VACANT << TOKEN_BITS, found, 0))
     least, most, last = VACANT, 0, 0
-    for index in range(GROUP):
+    for index in range(LANES):
         least = min(least, to_int(lane(lowest, index)) >> TOKEN_BITS)
         most = max(most, to_int(lane(highest, index)) >> TOKEN_BITS)
         last = max(last, to_int(lane(tokens, index)))

@@ -3,23 +3,19 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from squashcomp.compiler.shuffles import GROUP
+from squashcomp.compiler.shuffles import LANES, TILE
 from squashcomp.models.lane.limits import PLACES_PER_VALUE, SPARE_PLACES
 from squashcomp.models.lane.params import Arrangement, LaneParams
-from squashcomp.models.lane.tiling import MAX_LANES
 from squashcomp.search.lane.trial import STATE_BITS
 
-_LANE_COUNTS = (1, 2, 4, 8, GROUP, 2 * GROUP, MAX_LANES)
-# Nanoseconds for a step, by its number of groups. A few groups wait side by side.
-_STEP_TIMES = (0, 36.0, 46.0, 64.0, 82.0)
-_PASS_TIME, _COPY_TIME = (
-    70.0,
-    5.0,
-)  # for a group: in a wavefront, and for a reference row at each step
+_LANE_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, LANES)
+# Nanoseconds: for a step, however many lanes are idle; for a pass of a wavefront; and for a step's
+# copy of a reference row.
+_STEP_TIME, _PASS_TIME, _COPY_TIME = 36.0, 100.0, 11.0
 _LEAST_BITS = 0.5  # for each value, below which bits are not thought any dearer
 _SHORTEST_STRETCH = 4
 _USUAL_MARGINS = 12  # steps
-_ALIASING_STEPS = 16 * GROUP  # longer stretches must not lie a power of two apart, for the cache
+_ALIASING_STEPS = 16 * TILE  # longer stretches must not lie a power of two apart, for the cache
 
 
 class Outline(NamedTuple):
@@ -37,7 +33,7 @@ class Outline(NamedTuple):
 
 def _steps(width: int, lanes: int) -> int:
     steps = -(-width // lanes)
-    return min(-(-steps // GROUP) * GROUP | GROUP, width) if steps > _ALIASING_STEPS else steps
+    return min(-(-steps // TILE) * TILE | TILE, width) if steps > _ALIASING_STEPS else steps
 
 
 def _options(
@@ -53,16 +49,14 @@ def _options(
             if wanted > 1 and steps < _SHORTEST_STRETCH:
                 break
             lanes = -(-width // steps)
-            groups, passes = -(-lanes // GROUP), rows + wavefront * (lanes - 1)
+            passes = rows + wavefront * (lanes - 1)
             copies = outline.reference_rows if kind == Arrangement.CHANNELS else 0
-            each = steps * (_STEP_TIMES[groups] + groups * copies * _COPY_TIME)
-            time = passes * (each + wavefront * groups * _PASS_TIME)
+            time = passes * (steps * (_STEP_TIME + copies * _COPY_TIME) + wavefront * _PASS_TIME)
             starts = 0 if outline.picture else rows if wavefront else rows * lanes
             cost = lanes * STATE_BITS + starts * outline.start_bits + time * bits_per_nanosecond
             places = (
                 (passes + copies + outline.references)
-                * groups
-                * GROUP
+                * LANES
                 * (steps + outline.reach + _USUAL_MARGINS)
             )
             yield places > PLACES_PER_VALUE * rows * width + SPARE_PLACES, cost, int(kind), steps

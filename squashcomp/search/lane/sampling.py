@@ -13,10 +13,10 @@ from squashcomp.compiler.arena import Arena, fill, take
 from squashcomp.compiler.jit import helper, inline, shared
 from squashcomp.compiler.lanes import lane, load, repeat, store, total
 from squashcomp.compiler.machine import get, put, to_int
-from squashcomp.compiler.shuffles import GROUP, HALF, pick
+from squashcomp.compiler.shuffles import LANES, pick
 from squashcomp.compiler.vectors import cast, keep_rolled
 from squashcomp.models.common.gram import BLOCK, add_samples, clear, factorise, solve
-from squashcomp.models.lane.history import Extent, lag_of, locate, place_of, start_of
+from squashcomp.models.lane.history import Extent, lag_of, locate, start_of
 from squashcomp.models.lane.params import LaneParams, weight_count
 from squashcomp.models.lane.predictor import BIAS, FIRST_TAP, activity_levels, classes_of
 from squashcomp.models.lane.tiling import Tiling
@@ -61,11 +61,11 @@ def take_sums(arena: Arena, params: LaneParams, bins: int, classes: int) -> Sums
         take(arena, (bins, size, size), np.float64),
         take(arena, bins, np.int64),
         take(arena, (classes, _BATCH, size), np.float64),
-        take(arena, size + HALF, np.float64),
+        take(arena, size, np.float64),
         take(arena, (size, size), np.float64),
-        take(arena, RUN * size + HALF, np.float64),
+        take(arena, RUN * size, np.float64),
         take(arena, RUN + 2, np.float64),
-        take(arena, size + HALF, np.int32),
+        take(arena, size, np.int32),
         take(arena, LEVELS, np.int64),
         weights,
     )
@@ -92,12 +92,12 @@ def _read_run(
         if get(taps, 2 * tap) != slot:
             slot = get(taps, 2 * tap)
             start = start_of(extent, cursor, lag_of(extent, drawn.lags, row, slot))
-        put(sums.offsets, FIRST_TAP + tap, start + get(taps, 2 * tap + 1) * GROUP)
+        put(sums.offsets, FIRST_TAP + tap, start + get(taps, 2 * tap + 1) * LANES)
     index, taken = row * tiling.width + at_lane * tiling.steps, 0
     for step in range(first, first + count):
         if len(drawn.absent) and get(drawn.absent, index + step):
             continue
-        place = place_of(extent, at_lane // GROUP, step) + (at_lane & GROUP - 1)
+        place = step * LANES + at_lane
         errors = repeat(0.0, BLOCK)
         for at in range(0, size, BLOCK):
             keep_rolled()

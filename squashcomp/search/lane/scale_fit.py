@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from squashcomp.compiler.arena import fill
 from squashcomp.compiler.jit import inline, kernel
 from squashcomp.compiler.lanes import at_most, lane, load, repeat, store, total
-from squashcomp.compiler.shuffles import GROUP
+from squashcomp.compiler.shuffles import LANES
 from squashcomp.compiler.vectors import cast, unsigned, where
 from squashcomp.models.lane.params import LaneParams
 from squashcomp.models.lane.scale import codes_of, number_of, sizes_of
@@ -31,42 +31,41 @@ def find_levels(
     params: LaneParams, tiling: Tiling, folded: NDArray[Any], live: NDArray[np.uint8], levels: Ints
 ) -> None:
     """In octaves, for each start. One with no value near it takes the level before."""
-    each, level, stride = 1 if tiling.skew else tiling.lanes, 0, tiling.groups * GROUP
-    for start in range(0, len(levels), each):
-        for group in range(-(-each // GROUP)):
-            sizes = counts = repeat(np.float32(0), GROUP)
-            for step in range(min(_LEVEL_STEPS, tiling.steps)):
-                at = (start // each * tiling.steps + step) * stride + group * GROUP
-                present, tokens = (
-                    load(live, at, GROUP) != 0,
-                    tokens_of(params, unsigned(load(folded, at, GROUP))),
-                )
-                sizes = where(present, sizes + sizes_of(params, tokens), sizes)
-                counts = where(present, counts + 1, counts)
-            octaves = codes_of((sizes + _PRIOR_SIZE) / counts) + 2 >> 2
-            for index in range(min(each - group * GROUP, GROUP)):
-                level = lane(octaves, index) if lane(counts, index) else level
-                levels[start + group * GROUP + index] = level
+    each, level = 1 if tiling.skew else tiling.lanes, 0
+    for row in range(len(levels) // each):
+        sizes = counts = repeat(np.float32(0), LANES)
+        for step in range(min(_LEVEL_STEPS, tiling.steps)):
+            at = (row * tiling.steps + step) * LANES
+            present, tokens = (
+                load(live, at, LANES) != 0,
+                tokens_of(params, unsigned(load(folded, at, LANES))),
+            )
+            sizes = where(present, sizes + sizes_of(params, tokens), sizes)
+            counts = where(present, counts + 1, counts)
+        octaves = codes_of((sizes + _PRIOR_SIZE) / counts) + 2 >> 2
+        for index in range(each):
+            level = lane(octaves, index) if lane(counts, index) else level
+            levels[row * each + index] = level
 
 
 @inline
 def _add_products(
     record: Singles, first: int, weights: Floats, scaled: Singles, gram: Singles
 ) -> None:
-    """For a group of samples. `gram` holds a sum in each lane, and the sizes come last in it."""
-    terms, sizes = len(weights), load(record, first, GROUP)
-    expected = repeat(np.float32(_LEAST_EXPECTED), GROUP)
+    """For a step of samples. `gram` holds a sum in each lane, and the sizes come last in it."""
+    terms, sizes = len(weights), load(record, first, LANES)
+    expected = repeat(np.float32(_LEAST_EXPECTED), LANES)
     for term in range(terms):
-        expected = expected + load(record, first + (1 + term) * GROUP, GROUP) * weights[term]
+        expected = expected + load(record, first + (1 + term) * LANES, LANES) * weights[term]
     scales = where(sizes > 0, 1 / (expected + _COUNT_LIKE / 2), 0)
     for term in range(terms):
-        store(scaled, term * GROUP, load(record, first + (1 + term) * GROUP, GROUP) * scales)
-    store(scaled, terms * GROUP, at_most(sizes, expected * _OUTLIER + 1) * scales)
+        store(scaled, term * LANES, load(record, first + (1 + term) * LANES, LANES) * scales)
+    store(scaled, terms * LANES, at_most(sizes, expected * _OUTLIER + 1) * scales)
     for row in range(terms):
-        left = load(scaled, row * GROUP, GROUP)
+        left = load(scaled, row * LANES, LANES)
         for column in range(row, terms + 1):
-            at = (row * (terms + 1) + column) * GROUP
-            store(gram, at, load(gram, at, GROUP) + left * load(scaled, column * GROUP, GROUP))
+            at = (row * (terms + 1) + column) * LANES
+            store(gram, at, load(gram, at, LANES) + left * load(scaled, column * LANES, LANES))
 
 
 @kernel
@@ -78,11 +77,11 @@ def _fit(
         weights[term] = number_of(codes[term]) if codes[term] else 0.0
     for _ in range(_ROUNDS):
         fill(lanes, 0, len(lanes), 0)
-        for first in range(0, record.size, (terms + 1) * GROUP):
+        for first in range(0, record.size, (terms + 1) * LANES):
             _add_products(record, first, weights, scaled, lanes)
         for row in range(terms):
             for column in range(row, terms + 1):
-                sums = load(lanes, (row * (terms + 1) + column) * GROUP, GROUP)
+                sums = load(lanes, (row * (terms + 1) + column) * LANES, LANES)
                 gram[row, column] = gram[column, row] = total(cast(sums, np.float64))
         for _ in range(_SWEEPS):  # non-negative least squares, one coordinate at a time
             for term in range(terms):
@@ -103,6 +102,6 @@ def _fit(
 def fit_weights(record: Singles, codes: Ints) -> Ints:
     """Codes for the terms that `find_entries` recorded, starting from some others."""
     codes, size = codes.copy(), len(codes) + 1
-    work = np.empty((size, GROUP), np.float32), np.empty(size * size * GROUP, np.float32)
+    work = np.empty((size, LANES), np.float32), np.empty(size * size * LANES, np.float32)
     _fit(record, codes, np.empty(len(codes)), *work, np.empty((size, size)))
     return codes

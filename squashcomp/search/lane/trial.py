@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from squashcomp.compiler.arena import run_in_arena
 from squashcomp.compiler.memory import aligned_empty
-from squashcomp.compiler.shuffles import GROUP
+from squashcomp.compiler.shuffles import LANES
 from squashcomp.entropy.rans import MAX_PRECISION, WORD_BITS
 from squashcomp.models.lane import encoding
 from squashcomp.models.lane.codec import PRECISIONS, given_rows, mask_items
@@ -23,8 +23,9 @@ from squashcomp.search.lane.scale_fit import find_levels, fit_weights
 NOTHING = np.zeros(0, np.int64)
 NO_LISTS = LaneLists(*[NOTHING] * len(LaneLists._fields))
 
-_NO_RECORD = np.zeros((0, 1, GROUP), np.float32)
+_NO_RECORD = np.zeros((0, 1, LANES), np.float32)
 _LONGEST_MANTISSA = 7
+_SPARE_WORDS = 4 * LANES
 STATE_BITS = 24  # that a lane wastes
 _BITS_PER_NUMBER = 2.0  # of the predictor's, about
 
@@ -97,9 +98,9 @@ def subtract(
 ) -> Residuals:
     """With `rough`, tokens are made finer than the params say if that pays."""
     tiling, drawn, taps = tiled.tiling, tiled.drawn, taps.reshape(-1)
-    places = tiling.passes * tiling.steps * tiling.groups * GROUP
+    places = tiling.passes * tiling.steps * LANES
     folded, live = aligned_empty(places, tiled.integer), aligned_empty(places, np.uint8)
-    largest = np.empty(GROUP, tiled.integer)
+    largest = np.empty(LANES, tiled.integer)
     extent = drawn.extent._replace(copies=min(drawn.extent.copies, int(taps[::2].max(initial=0))))
     given = tiled.values, tiled.absent, taps, lists, extent, drawn.past
     failed = run_in_arena(encoding.subtract, params, tiling, *given, folded, live, largest)
@@ -132,8 +133,8 @@ def _entries(
 def fitted_scale(residuals: Residuals, scale: ScaleChoice, samples: int) -> ScaleChoice:
     """With weights for these residuals, and without the terms that get none."""
     spacing = residuals.tiled.count // samples | 1
-    steps = (len(residuals.folded) // GROUP + spacing // 2) // spacing
-    record = np.zeros((steps, 1 + len(scale.weights), GROUP), np.float32)
+    steps = (len(residuals.folded) // LANES + spacing // 2) // spacing
+    record = np.zeros((steps, 1 + len(scale.weights), LANES), np.float32)
     _entries(residuals, scale, record, spacing)
     weights = fit_weights(record, scale.weights)
     used = weights[OWN_TERMS:] > 0
@@ -165,25 +166,17 @@ def finish(coding: Coding) -> bytes:
     """The payload."""
     residuals, params, lists = coding.residuals, coding.params, coding.lists
     tiled, folded = residuals.tiled, residuals.folded
-    groups = tiled.tiling.groups
     most_bits = MAX_PRECISION + 1 + residuals.largest.bit_length()
-    words = aligned_empty(
-        (groups, len(folded) // groups * most_bits // WORD_BITS + 4 * GROUP), np.uint16
+    words = aligned_empty(tiled.count * most_bits // WORD_BITS + _SPARE_WORDS, np.uint16)
+    states = np.empty(LANES, np.uint32)
+    first = -run_in_arena(
+        encoding.push_residuals, params, lists, folded, coding.entries, words, states
     )
-    states, positions = np.empty(groups * GROUP, np.uint32), np.empty(groups, np.int64)
-    given = lists, folded, coding.entries, words, states, positions
-    failed = run_in_arena(encoding.push_residuals, params, *given)
-    coded = [
-        row[first % words.shape[1] or len(row) :]
-        for row, first in zip(words, positions.tolist(), strict=True)
-    ]
-
     lists = lists._replace(
         anchors=_differences(tiled.anchors) if params.quads else NOTHING,
         levels=_differences(lists.levels),
-        words=np.array([len(part) for part in coded[:-1]], np.int64),
     )
     stencils = Stencils(residuals.taps, coding.scale.taps.reshape(-1))
-    assert not failed, "the search chose tables that a decoder refuses"
+    assert first, "the search chose tables that a decoder refuses"
     opening = encoding.pack_parameters(tiled.wide, params, stencils, lists)
-    return b"".join([opening, states[: tiled.tiling.lanes].data, *coded])
+    return b"".join([opening, states[: tiled.tiling.lanes].data, words[first:].data])
