@@ -15,10 +15,12 @@ from squashcomp.compiler.lane_type import INDEX, LanesType, has_feature, joined,
 from squashcomp.compiler.machine import call_llvm, element_pointer, primitive
 from squashcomp.compiler.vectors import mask_of
 
+# Frozen: stored files depend on these constants.
 LANES = 32  # that these work on
+
+# Free: these are no part of the format.
 TILE = 16  # the side of a square that is transposed in registers
 RAMP = np.arange(LANES, dtype=np.int32)
-
 _EIGHT, _SIXTEEN = 8, 16  # lanes of 32 bits in a register
 _LONG, _WORD = ir.IntType(64), ir.IntType(16)
 # For each set of eight lanes: which of the next words each takes, and an order that puts them last.

@@ -12,6 +12,7 @@ from squashcomp.compiler.lanes import Lanes
 from squashcomp.compiler.shuffles import give_words, take_words
 from squashcomp.compiler.vectors import cast, where
 
+# Frozen: stored files depend on these constants.
 WORD_BITS = 16
 LEAST_STATE = 1 << WORD_BITS
 MAX_PRECISION = 12

@@ -15,6 +15,7 @@ from squashcomp.models.plane import INTEGER, Plane, PlaneSpec
 Named = tuple[str, NDArray[Any]]
 
 # Free: every stored file still decodes if these change.
+# Free: these are no part of the format.
 _LEAST_TILED = 1 << 14  # values; numpy transposes fewer about as quickly
 
 

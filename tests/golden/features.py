@@ -70,6 +70,7 @@ def inputs():
     yield "wav-24-bit", make.wav_bytes(stereo, int24=True, extensible=True), {}
     yield "raw", stereo.tobytes() + b"\1", {"dtype": "<i4", "channels": 2}
     yield "text", make.prose_bytes(1500), {}
+    yield "text-fast", make.prose_bytes(1500), {"level": "fast"}
     yield "noise", np.random.default_rng(0).bytes(40), {}
     weather = (SAMPLES / "airport-weather.csv").read_bytes()
     yield "table", weather, {}

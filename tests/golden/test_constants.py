@@ -25,9 +25,13 @@ FREE_AMONG_FROZEN = {
     "entropy.stages": "RAW_FROM_BITS",  # where an encoder escapes
     "models.common.gamma_code": "MAX_WORDS_EACH",  # an encoder's room, as are those like it
     "models.common.payload": "_LENGTH_BYTES",  # for accounts
+    "models.lane.codec": "NO_MASK NO_REFERENCES _NONSENSE",  # what a kernel takes and returns
+    "models.lane.decoding": "_MOST_WORDS_EACH_STEP",
+    "models.lane.encoding": "VACANT _MOST_RAW_BITS _RAW_BYTES_EACH",
     "models.listing": "_RAW_BYTES_EACH",
     "models.mixture.codec": "_WORDS_EACH _RAW_BYTES_EACH",
     "models.short": "_WORDS_EACH _RAW_BYTES_EACH",
+    "payload.dtypes": "_LEAST_TILED",  # which of two ways is quicker
     "transforms.scaled": "DOUBLE_BITS MAX_EXACT_COUNT",  # keeps `split` within an int64
 }
 

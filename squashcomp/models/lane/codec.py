@@ -48,6 +48,7 @@ from squashcomp.models.lane.tiling import (
 from squashcomp.models.lane.tokens import token_count
 from squashcomp.models.plane import Floats, Ints, PlaneSpec
 
+# Frozen: stored files depend on these constants.
 NAME, USES_LINKS, WRAPS = "lane", True, True
 
 # The types of values and of predictions, in the narrow engine and in the wide one.
@@ -55,9 +56,10 @@ PRECISIONS: list[tuple[Any, Any]] = [
     (np.dtype("i4"), np.dtype("f4")),
     (np.dtype("i8"), np.dtype("f8")),
 ]
+
+# Free: these are no part of the format.
 NO_MASK = items_of(np.zeros(0, np.uint8))
 NO_REFERENCES = np.zeros((0, 0))
-
 _NONSENSE = -1
 
 

@@ -51,6 +51,7 @@ from squashcomp.models.lane.tiling import (
 )
 from squashcomp.models.lane.tokens import join, raw_counts, unfold
 
+# Free: these are no part of the format.
 _MOST_WORDS_EACH_STEP = 5 * LANES
 
 

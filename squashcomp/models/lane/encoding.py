@@ -82,6 +82,7 @@ from squashcomp.models.lane.tiling import (
 from squashcomp.models.lane.tokens import fold, raw_counts, side_bits, tokens_of
 from squashcomp.models.plane import Floats, Ints, Singles
 
+# Free: these are no part of the format.
 VACANT = FINE_CONTEXTS  # in place of a fine context
 _MOST_RAW_BITS = 64
 _RAW_BYTES_EACH = 9  # the most that a stored number can take

@@ -20,6 +20,7 @@ from squashcomp.models.lane.params import MAX_AHEAD, MAX_BEHIND, MAX_COUNT, MAX_
 from squashcomp.models.lane.tiling import Tiling, row_of
 from squashcomp.models.plane import Ints
 
+# Frozen: stored files depend on these constants.
 _NO_ROW = 2 * MAX_COUNT  # a lag that leads before any plane
 
 

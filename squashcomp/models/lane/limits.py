@@ -6,6 +6,7 @@ from squashcomp.models.lane.history import Extent
 from squashcomp.models.lane.params import CLASSES, MAX_CLASSED_PAGES, QUAD, LaneParams
 from squashcomp.models.lane.tiling import Tiling
 
+# Frozen: stored files depend on these constants.
 # A plane may take so many places for each value, idle lanes and margins included, and spare ones.
 PLACES_PER_VALUE, SPARE_PLACES = 12, 1 << 22
 MAX_NARROW_BOUND = 1 << 29

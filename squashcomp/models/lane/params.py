@@ -15,6 +15,7 @@ from squashcomp.models.common.alphabet import SignFold
 from squashcomp.models.common.gamma_code import CONTEXTS, SHELLS, code_numbers
 from squashcomp.models.plane import Ints
 
+# Frozen: stored files depend on these constants.
 QUAD = 4  # taps are counted and summed in fours
 MAX_TAPS = 128
 MAX_SCALE_TAPS = 32

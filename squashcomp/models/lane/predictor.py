@@ -45,6 +45,7 @@ from squashcomp.models.lane.params import (
 from squashcomp.models.lane.tiling import LEG, Tiling, row_of, starts_in
 from squashcomp.models.plane import Floats, Ints
 
+# Frozen: stored files depend on these constants.
 BIAS, FIRST_TAP = 0, 1  # in a set of weights. Before the first set, the first tap's weight is 1.
 MAX_EXPONENT = 100  # of a weight's step
 

@@ -31,6 +31,7 @@ from squashcomp.models.lane.tiling import Tiling, starts_in
 from squashcomp.models.lane.tokens import side_bits
 from squashcomp.models.plane import Ints, Singles
 
+# Frozen: stored files depend on these constants.
 LATEST, FAST, MEDIUM, SLOW, COLUMN = range(OWN_TERMS)
 FINE_CONTEXTS = 255
 MAX_CODE = 255

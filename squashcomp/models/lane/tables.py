@@ -20,6 +20,7 @@ from squashcomp.entropy.rans import MAX_PRECISION
 from squashcomp.models.lane.params import TOKENS, LaneLists, LaneParams, precision_of
 from squashcomp.models.plane import Floats
 
+# Frozen: stored files depend on these constants.
 STEP = 1.75  # 3.5 standard errors, where a bit spent on precision saves a bit
 LEAST_AMPLITUDE = 0.5  # a token with less does not occur
 FRESH = (1.0, 1.0)

@@ -18,6 +18,7 @@ from squashcomp.compiler.shuffles import LANES, RAMP, TILE, transpose
 from squashcomp.compiler.vectors import both, cast, keep_rolled, unsigned, where
 from squashcomp.models.lane.params import Arrangement, LaneParams
 
+# Frozen: stored files depend on these constants.
 LEG = 4 * TILE  # steps
 
 _LONGEST_ITEM = 8

@@ -61,7 +61,7 @@ def refitted(rng, params, stencils, lists, size):
     lengths = [2 * taps, 2 * params.scale_taps, rows * params.reference_rows]
     lengths += [starts * (taps > 0 and params.arrangement != 2), starts, params.extra_pages]
     lengths += [sets * (taps + 2), sets * (taps + 1), 5 + params.scale_taps, 2 * params.contexts]
-    lengths += [params.amplitudes, -(-lanes // 16) - 1]
+    lengths += [params.amplitudes]
     if not all(0 <= number <= 2**25 for number in params[:-3]):  # a decoder stops here
         lengths = [0] * len(lengths)
     arrays = [

@@ -109,7 +109,6 @@ def read_parameters(data, size):
     )
     p.scale_weights = [number(c) if c > 0 else single(0) for c in code.list(5 + p.scale_taps)]
     p.spans, p.corrections = code.pairs(p.contexts), code.list(p.amplitudes)
-    p.word_counts = code.list(-(-p.lanes // 16) - 1)
     return p
 
 
@@ -259,14 +258,12 @@ class Coders:
         self.states = [
             max(stored[2 * at] | stored[2 * at + 1] << 16, 2**16) for at in range(p.lanes)
         ]
-        self.words = [
-            iter(stored[first:]) for first in accumulate(p.word_counts, initial=2 * p.lanes)
-        ]
+        self.words = iter(stored[2 * p.lanes :])
 
     def refill(self):
         for lane, state in enumerate(self.states):
             if state < 2**16:
-                self.states[lane] = state << 16 | next(self.words[lane // 16])
+                self.states[lane] = state << 16 | next(self.words)
 
     def read(self, contexts):
         """The token and the folded residual of each live lane."""

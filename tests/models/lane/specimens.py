@@ -54,8 +54,8 @@ def with_holes(rng, values):
 
 RECIPES = {
     "pages along a series": lambda rng: (plane_of(tones(rng, 4100)), FEW_LANES),
-    "two groups": lambda rng: (plane_of(tones(rng, 3001)), DEFAULT._replace(time_share=0.6)),
-    "four groups": lambda rng: (plane_of(tones(rng, 3001)), MANY_LANES),
+    "half of the lanes": lambda rng: (plane_of(tones(rng, 3001)), DEFAULT._replace(time_share=0.6)),
+    "all lanes": lambda rng: (plane_of(tones(rng, 3001)), MANY_LANES),
     "series at fast": lambda rng: (plane_of(rng.integers(-9, 10, 1000).cumsum()), FAST),
     "series with holes": lambda rng: (with_holes(rng, tones(rng, 3000)), DEFAULT),
     "wide noise": lambda rng: (plane_of(rng.integers(-(2**63), 2**63, 900)), DEFAULT),

@@ -41,7 +41,7 @@ def test_the_specimens_use_every_feature():
     assert {params.arrangement for params in every} == set(Arrangement)
     assert {params.fold for params in every} == set(SignFold)
     subjects = [coding.residuals.tiled for coding in codings]
-    assert {tiled.tiling.groups for tiled in subjects} >= {1, 2, 4}
+    assert {tiled.tiling.lanes for tiled in subjects} >= {8, 16, 32}
     assert {tiled.wide for tiled in subjects} == {False, True}
     for arrangement in Arrangement:
         assert any(p.arrangement == arrangement and p.scale_taps and p.quads for p in every)
