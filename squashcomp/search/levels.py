@@ -39,8 +39,8 @@ class LaneBudget(NamedTuple):
     scale_samples: int  # with none, the scale has few terms, and its weights are not fitted
     context_shift: int = 0  # of the finest contexts that are tried
     coarseness: int = 0  # of the probabilities of predicted values
-    careful: bool = True  # it seeks a period, and tries both with and without prediction
-    trials: bool = True  # of other folds, scales and pages
+    careful: bool = True  # it seeks a period, and tries each scale, with and without prediction
+    trials: bool = True  # of other folds and pages
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ DEFAULT = Level(
     mixture=MixtureUse.LIGHT,
     short_model_below=SHORT,
     lane=_USUAL_LANE,
-    small_lane=_USUAL_LANE._replace(candidates=8, scale_samples=4096, trials=False),
+    small_lane=_USUAL_LANE._replace(scale_samples=4096, trials=False),
     references=4,
     column_pairs=1 << 21,
     contexts_from_rows=1000,

@@ -254,7 +254,7 @@ def long_round_trip(seed):
         "channels": not geometry.picture and geometry.rows > 1,
         "series": geometry.rows == 1,
         "mask": plane.spec.count < plane.spec.size,
-        "several groups": coding.residuals.tiled.tiling.groups > 1,
+        "many lanes": coding.residuals.tiled.tiling.lanes > 16,
         "several contexts": coding.params.contexts > 1,
         "beyond 2**17 places": plane.spec.size > 1 << 17,
         "beyond 2**51": max(coding.params.below, coding.params.above) > 1 << 51,

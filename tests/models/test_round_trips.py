@@ -56,7 +56,7 @@ def test_unfriendly_data(first):
 def test_long_planes():
     seen = [long_round_trip(seed) for seed in range(600)]
     for layout in "series", "channels", "picture":
-        wanted = {layout, "several groups", "mask"}
+        wanted = {layout, "many lanes", "mask"}
         for more in "several contexts", "beyond 2**17 places", "beyond 2**51":
             assert any(traits >= wanted | {more} for traits in seen), (layout, more)
 

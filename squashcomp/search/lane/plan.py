@@ -96,7 +96,7 @@ class _Search:
     def _best_scale(self, residuals: Residuals) -> Coding:
         budget = self.budget
         scales = likely_scales(self.plane, self.geometry, residuals.params, budget)
-        scales = scales if budget.trials else scales[:1]
+        scales = scales if budget.careful else scales[:1]
         if budget.scale_samples:
             scales = [fitted_scale(residuals, scale, budget.scale_samples) for scale in scales]
         return _shortest(*(code(residuals, scale) for scale in scales))

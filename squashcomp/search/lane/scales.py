@@ -56,7 +56,7 @@ def likely_scales(
         if not counts:
             return [picture]
         matrix = _choice(_MATRIX, taps if fitted else stencils.NO_TAPS, params, 1, _LONG_MEMORY)
-        return [matrix, picture] if _is_matrix(plane, geometry, params.centre) else [picture]
+        return [matrix, picture][:: 1 if _is_matrix(plane, geometry, params.centre) else -1]
     if params.rows == 1 or not (fitted or counts):
         series = _choice(_SERIES, stencils.NO_TAPS, params)
         return [series, series._replace(logarithmic=0)] if counts else [series]
