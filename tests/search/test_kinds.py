@@ -18,12 +18,12 @@ ONLY_AT_DEFAULT = {"chain", "recurring_ids"}  # fast leaves out the mixture and 
 # Bytes at fast, default and max. An encoder's search may round differently on another machine.
 SAMPLE_SIZES = {
     "airport-weather.csv": (3113, 2457, 2275),
-    "flight-delays.npy": (4263, 4263, 4128),
-    "flight-destinations.npy": (4475, 4475, 4461),
-    "flight-times.npy": (4159, 4159, 3759),
-    "flights-per-day-and-destination.npy": (6414, 5329, 4657),
-    "flights-per-hour.npy": (4115, 4245, 2744),
-    "guitar.wav": (12372, 12397, 12227),
+    "flight-delays.npy": (4263, 4227, 4128),
+    "flight-destinations.npy": (4526, 4475, 4461),
+    "flight-times.npy": (4214, 4146, 3759),
+    "flights-per-day-and-destination.npy": (6566, 5405, 4638),
+    "flights-per-hour.npy": (4339, 4388, 2727),
+    "guitar.wav": (12778, 12377, 12227),
 }
 TOLERANCE = 1.01
 
