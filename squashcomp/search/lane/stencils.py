@@ -86,7 +86,7 @@ def reference_sizes(reference_rows: int) -> Ints:
 
 def flattened(taps: Ints, width: int) -> Ints:
     """A picture's taps, for its rows end to end."""
-    return taps @ np.array([[0, -width], [0, 1]])
+    return np.asarray(taps @ np.array([[0, -width], [0, 1]]), np.int64)
 
 
 def within_reach(taps: Ints, together: int, behind: int, ahead: int) -> Ints:
