@@ -64,10 +64,17 @@ def pack_lzma(data: Buffer, preset: int, **options: int) -> bytes:
     return lzma.compress(data, lzma.FORMAT_RAW, filters=filters)
 
 
-def pack_zstd(data: Buffer) -> bytes:
-    import zstandard  # most jobs need not load it
+def pack_zstd(data: Buffer, level: int = ZSTD_LEVEL, far: bool = False) -> bytes:
+    """With `far`, long repeats are found at any distance."""
+    import zstandard  # some jobs need not load it
 
-    return zstandard.compress(data, ZSTD_LEVEL)
+    if not far:
+        return zstandard.compress(data, level)
+    window = max(len(data).bit_length(), zstandard.WINDOWLOG_MIN)
+    settings = zstandard.ZstdCompressionParameters.from_level(
+        level, source_size=len(data), window_log=window, enable_ldm=True
+    )
+    return zstandard.ZstdCompressor(compression_params=settings).compress(data)
 
 
 def _is_noise(data: Buffer) -> bool:

@@ -45,7 +45,12 @@ def encode_segment(segment: Segment, level: Level, request: CodeRequest | None) 
         return stored
     in_doubt = segment.guessed and _lzma_may_win(segment, piece)
     rival = encode_bytes(data, level.lzma_preset) if in_doubt else stored
-    return piece if len(piece.payload) < len(rival.payload) else rival
+    best = piece if len(piece.payload) < len(rival.payload) else rival
+    if grid is None or in_doubt:
+        return best
+    from squashcomp.search.net import general_rival
+
+    return general_rival(data, grid.item_bytes, len(best.payload), level.lzma_preset) or best
 
 
 def _encode_modelled(

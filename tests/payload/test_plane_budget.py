@@ -28,6 +28,12 @@ def bushy(depth=0):
     return branch(Step(2, 0), [bushy(depth + SIDE_DEPTH), bushy(depth + 1)])
 
 
+@pytest.fixture(autouse=True)
+def without_the_net(monkeypatch):
+    """A general compressor would beat these wasteful trees."""
+    monkeypatch.setattr("squashcomp.search.net.general_rival", lambda *args: None)
+
+
 def packed_as(tree, array, monkeypatch):
     monkeypatch.setattr("squashcomp.search.arrays.encode_plane", lambda plane, level: tree)
     return squashcomp.compress(array)
