@@ -20,7 +20,7 @@ from corpora.build import build_corpus
 from squashcomp.models.common.geometry import Geometry
 from squashcomp.models.mixture import codec
 from squashcomp.models.mixture.codec import MixtureParams
-from squashcomp.models.mixture.settings import OFF, PRESETS, Preset, Settings
+from squashcomp.models.mixture.settings import OFF, Settings
 from squashcomp.models.plane import Plane
 
 Job = tuple[Plane, Geometry, MixtureParams]
@@ -62,8 +62,7 @@ def mixture_jobs(path: Path) -> list[Job]:
     )
     with mock.patch.object(codec, "encode", wraps=codec.encode) as encode:
         squashcomp.compress(data, level="max", threads=1)
-    jobs = [call.args for call in encode.call_args_list]
-    return [job for job in jobs if job[2].settings.banks != PRESETS[Preset.LIGHT].banks]
+    return [call.args for call in encode.call_args_list]
 
 
 def measure(jobs: list[Job], change: Callable[[Settings], Settings]) -> tuple[int, float]:

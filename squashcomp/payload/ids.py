@@ -1,6 +1,6 @@
 """The id of every model and transform. They share one range, and 7 is `arrays.AS_COLUMNS`.
 
-An id keeps its meaning for ever. Give a new model or transform any unused one from 32.
+An id keeps its meaning for ever. Give a new model or transform any unused one from 33.
 """
 
 import functools
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from squashcomp.container.fields import FieldReader
 from squashcomp.models.plane import PlaneSpec
 from squashcomp.transforms.base import Transform
+from squashcomp.transforms.copies import Copies
 from squashcomp.transforms.dictionary import Dictionary
 from squashcomp.transforms.digits import PrintedSingles, Significant, Widened
 from squashcomp.transforms.float_bits import FixedPoint, Ordered
@@ -28,6 +29,7 @@ MODELS = {  # modules, each loaded when a stream first names it
     3: "squashcomp.models.retired.linear.codec",
     4: "squashcomp.models.mixture.codec",
     5: "squashcomp.models.lane.codec",
+    6: "squashcomp.models.symbols.codec",
 }
 TRANSFORMS: dict[int, type[Transform]] = {
     8: Constant,
@@ -44,6 +46,7 @@ TRANSFORMS: dict[int, type[Transform]] = {
     19: Ordered,
     20: FixedPoint,
     21: PrintedSingles,
+    32: Copies,
 }
 
 

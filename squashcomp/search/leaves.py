@@ -1,4 +1,4 @@
-"""Choosing the model for a plane of integers that no transform simplifies further."""
+"""Choosing the numeric model for a plane of integers that no transform simplifies further."""
 
 import math
 from itertools import pairwise
@@ -8,21 +8,18 @@ import numpy as np
 from squashcomp.models import listing, short
 from squashcomp.models.common.alphabet import SignFold
 from squashcomp.models.lane import codec as lane
-from squashcomp.models.plane import Ints, Plane, PlaneSpec
+from squashcomp.models.plane import Ints, Plane
 from squashcomp.payload.planes import leaf
-from squashcomp.search.association import suits_mixture
 from squashcomp.search.geometry import choose_geometry
 from squashcomp.search.lane.plan import plan, taps_in_rows
 from squashcomp.search.lane.trial import finish
-from squashcomp.search.levels import Level, MixtureUse
+from squashcomp.search.levels import Level
 from squashcomp.search.sampling import middle, sorted_sample
 
 _LISTED = 256  # up to so many values may be cheapest as a plain list
 _ONLY_LISTED = 8
 _LEAST_TUNED = 3 << 14  # values; on fewer, tuning would take longer than all the rest
 _LEAST_FOR_MIXTURE = 32
-# The mixture is ten times slower, so below `max` it must save bits that are worth that time.
-_LEAST_MIXTURE_BITS, _LEAST_MIXTURE_SHARE = 0.3, 0.06
 _CLUSTERED_BITS = 9  # of the widest interquartile range that tokens reach without a shift
 _FIRST_VALUES = 10  # whose changes give the first scale
 
@@ -37,33 +34,15 @@ def _unsearched(plane: Plane, level: Level) -> list[bytes]:
     return payloads
 
 
-def _deserves_search(spec: PlaneSpec, level: Level) -> bool:
-    """For a plane that is short enough to do without one."""
-    has_contexts = level.mixture == MixtureUse.LIGHT and bool(spec.contexts)
-    return spec.count >= _LEAST_FOR_MIXTURE and (level.mixture == MixtureUse.FULL or has_contexts)
-
-
-def _mixture_target(plane: Plane, level: Level, lane_bytes: int) -> float | None:
-    """The size that the mixture must get under, or None if it is not worth trying."""
-    if level.mixture == MixtureUse.FULL:
-        return lane_bytes
-    if level.mixture == MixtureUse.NEVER:
-        return None
-    saving = max(_LEAST_MIXTURE_BITS * plane.spec.count / 8, _LEAST_MIXTURE_SHARE * lane_bytes)
-    target = lane_bytes - saving
-    return target if suits_mixture(plane, target) else None
-
-
 def encode_leaf(plane: Plane, level: Level) -> bytes:
     payloads = _unsearched(plane, level)
-    if payloads and not _deserves_search(plane.spec, level):
+    if payloads and not (level.mixture and plane.spec.count >= _LEAST_FOR_MIXTURE):
         return min(payloads, key=len)
     budget = level.small_lane if plane.spec.size < _LEAST_TUNED else level.lane
     geometry = choose_geometry(plane, thorough=budget.trials, cycles=budget.careful)
     coding = plan(plane, geometry, budget)
     shortest = min([leaf(lane, finish(coding)), *payloads], key=len)
-    target = _mixture_target(plane, level, len(shortest))
-    if target is None:
+    if not level.mixture:
         return shortest
     from squashcomp.search.mixture import LaneFindings, encode_mixture  # most jobs need neither
 
@@ -71,8 +50,7 @@ def encode_leaf(plane: Plane, level: Level) -> bytes:
         geometry, taps_in_rows(coding, geometry), coding.params.centre, len(shortest)
     )
     del coding  # and with it the lane engine's arrays
-    mixed = encode_mixture(plane, found, level)
-    return mixed if mixed is not None and len(mixed) < target else shortest
+    return min(shortest, encode_mixture(plane, found) or shortest, key=len)
 
 
 def _rough_bits(values: Ints) -> float:

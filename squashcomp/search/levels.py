@@ -19,12 +19,6 @@ class Scope(IntEnum):
     FULL = 4
 
 
-class MixtureUse(IntEnum):
-    NEVER = 0
-    LIGHT = 1  # a small one, where it should save enough to be worth its time
-    FULL = 2  # tried on every plane
-
-
 class LaneBudget(NamedTuple):
     """How hard the lane engine's encoder searches, and what it gives up for a quicker decoder."""
 
@@ -47,13 +41,14 @@ class LaneBudget(NamedTuple):
 class Level:
     scope: Scope
     hurried_below: int  # smaller planes get the hurried scope, and no trials of transforms
-    mixture: MixtureUse
+    mixture: bool  # it is tried on every plane
+    symbol_saving: float | None  # the share that the symbol model must save; None leaves it out
     short_model_below: int  # values in a plane
     lane: LaneBudget
     small_lane: LaneBudget  # for planes on which tuning would take longer than all the rest
     references: int  # earlier columns that may predict a column
     column_pairs: int  # symbols priced in the first round, over all pairs of columns
-    contexts_from_rows: float  # in fewer, contexts cannot save enough to call for the mixture
+    contexts_from_rows: float  # in fewer, contexts cannot save enough to call for a slower model
     lzma_preset: int | None  # for bytes that are not numbers; None stands for zstd
     text_preset: int | None  # the same, for what a table leaves over
     named_codes_up_to: int = 0  # values in a block of integers
@@ -104,7 +99,8 @@ _FULL_LANE = LaneBudget(
 FAST = Level(
     scope=Scope.FAST,
     hurried_below=SHORT,
-    mixture=MixtureUse.NEVER,
+    mixture=False,
+    symbol_saving=None,
     short_model_below=768,
     lane=_QUICK_LANE,
     small_lane=_QUICK_LANE,
@@ -117,7 +113,8 @@ FAST = Level(
 DEFAULT = Level(
     scope=Scope.FULL,
     hurried_below=0,
-    mixture=MixtureUse.LIGHT,
+    mixture=False,
+    symbol_saving=0.05,
     short_model_below=SHORT,
     lane=_USUAL_LANE,
     small_lane=_USUAL_LANE._replace(scale_samples=4096, trials=False),
@@ -131,7 +128,8 @@ DEFAULT = Level(
 MAX = Level(
     scope=Scope.FULL,
     hurried_below=0,
-    mixture=MixtureUse.FULL,
+    mixture=True,
+    symbol_saving=0.0,
     short_model_below=1 << 14,
     lane=_FULL_LANE,
     small_lane=_FULL_LANE,

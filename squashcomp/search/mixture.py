@@ -14,11 +14,9 @@ from squashcomp.models.plane import Ints, Plane
 from squashcomp.payload.planes import leaf
 from squashcomp.search.association import suits_mixture
 from squashcomp.search.geometry import candidate_windows, own_windows
-from squashcomp.search.levels import Level, MixtureUse
 from squashcomp.search.sampling import sample_of
 
-_LEAST_LIGHT_WINDOWS, _MOST_LIGHT_WINDOWS = 2, 4
-_REFERENCE_WINDOWS = 2  # more than those, for a column that has references
+_FIRST_WINDOWS = 2  # candidates that count as useful in any case
 _LEAST_WINDOWS, _MOST_WINDOWS = 6, 16
 _SPARE_WINDOWS = 4  # beyond those that the lane engine found useful
 _FREE_WINDOWS = 4  # that even the shortest channel gets
@@ -40,10 +38,7 @@ class LaneFindings(NamedTuple):
     size: int  # in bytes
 
 
-def _window_count(geometry: Geometry, useful: int, available: int, light: bool) -> int:
-    if light:
-        extra = _REFERENCE_WINDOWS if geometry.given else 0
-        return min(max(useful, _LEAST_LIGHT_WINDOWS + extra), _MOST_LIGHT_WINDOWS + extra)
+def _window_count(geometry: Geometry, useful: int, available: int) -> int:
     length = geometry.width * (geometry.rows if geometry.picture else 1)
     wanted = max(useful + _SPARE_WINDOWS, _LEAST_WINDOWS)
     learnable = max(length // _VALUES_PER_WINDOW, _FREE_WINDOWS)
@@ -57,18 +52,18 @@ def _is_useful(window: list[int], found: LaneFindings) -> bool:
     return 2 * sum((slot, first + shift) in found.taps for shift in range(WINDOW)) >= WINDOW
 
 
-def _windows(found: LaneFindings, light: bool) -> Ints:
+def _windows(found: LaneFindings) -> Ints:
     """Those that the lane engine found useful, and then the likeliest others."""
     geometry = found.geometry
     candidates = candidate_windows(geometry).tolist()
     useful = [
         window
         for place, window in enumerate(candidates if found.taps else [])
-        if place < _LEAST_LIGHT_WINDOWS or _is_useful(window, found)
+        if place < _FIRST_WINDOWS or _is_useful(window, found)
     ]
     candidates += [] if geometry.picture else _FAR_WINDOWS
     ranked = useful + [window for window in candidates if list(window) not in useful]
-    return np.array(ranked[: _window_count(geometry, len(useful), len(ranked), light)], np.int64)
+    return np.array(ranked[: _window_count(geometry, len(useful), len(ranked))], np.int64)
 
 
 def _seldom_repeats(plane: Plane) -> bool:
@@ -89,22 +84,20 @@ def _settings(plane: Plane, geometry: Geometry, counts: bool, lane_bytes: int) -
     return settings._replace(halvings=_HALVINGS)
 
 
-def choose_params(plane: Plane, found: LaneFindings, level: Level) -> MixtureParams | None:
+def choose_params(plane: Plane, found: LaneFindings) -> MixtureParams | None:
     lowest, highest = map(int, plane.bounds)
     if highest - lowest >= MAX_COUNT:
         return None
-    counts, light = not found.taps, level.mixture == MixtureUse.LIGHT
-    settings = (
-        PRESETS[Preset.LIGHT] if light else _settings(plane, found.geometry, counts, found.size)
-    )
+    counts = not found.taps
+    settings = _settings(plane, found.geometry, counts, found.size)
     if not counts and not plane.spec.contexts and _seldom_repeats(plane):
         settings = settings._replace(halvings=_HALVINGS)
     origin = min(max(found.centre, lowest), highest) - lowest
-    windows = _windows(found, light)
+    windows = _windows(found)
     return MixtureParams(lowest, highest - lowest + 1, origin, counts, windows, settings)
 
 
-def encode_mixture(plane: Plane, found: LaneFindings, level: Level) -> bytes | None:
-    params = choose_params(plane, found, level)
+def encode_mixture(plane: Plane, found: LaneFindings) -> bytes | None:
+    params = choose_params(plane, found)
     payload = None if params is None else codec.encode(plane, found.geometry, params)
     return None if payload is None else leaf(codec, payload)

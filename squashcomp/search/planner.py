@@ -1,7 +1,8 @@
 """Choosing a plane's transforms and models by codelength, from the data alone.
 
 Each finder looks at a sample and says whether its transform applies. Where it cannot be sure of a
-gain, the parts are priced by really encoding a crop of each.
+gain, the parts are priced by really encoding a crop of each. The numeric models code the leaves,
+and the symbol model then takes over where it does better.
 """
 
 from typing import Any
@@ -12,15 +13,23 @@ from numpy.typing import NDArray
 from squashcomp.models import raw
 from squashcomp.models.plane import RAW, Plane, PlaneSpec
 from squashcomp.payload.budget import PLANE_VALUES_PER_BYTE
-from squashcomp.payload.planes import MAX_DEPTH, branch, leaf, part_depths
-from squashcomp.search.finders import NOT_FOR_SIDES, Finder, finders_for
+from squashcomp.payload.planes import MAX_DEPTH, leaf, part_depths
+from squashcomp.search.drafts import Candidate, Draft, Hint
+from squashcomp.search.finders import COPIES, NOT_FOR_SIDES, Finder, finders_for
 from squashcomp.search.geometry import crop, plain_geometry
 from squashcomp.search.leaves import encode_leaf
 from squashcomp.search.levels import PROBE, Level
 from squashcomp.search.sampling import sample_of
+from squashcomp.search.symbols.choice import LEAST_BYTES, takes_plane
+from squashcomp.search.symbols.placement import place_symbols
+from squashcomp.search.symbols.signs import shows_symbols
 from squashcomp.search.transforms.masks import find_constant, split_ordered
-from squashcomp.transforms.base import Split, bits_of
+from squashcomp.transforms.base import Split, Transform, bits_of
+from squashcomp.transforms.copies import Copies
 from squashcomp.transforms.float_bits import FixedPoint
+from squashcomp.transforms.masks import Masked
+from squashcomp.transforms.repeats import Repeats, Runs
+from squashcomp.transforms.steps import Difference, Step
 
 # The encoder's two shares of a decoder's budget: what a block starts as, and what trees make of it.
 ROOT_VALUES_PER_BYTE = 2
@@ -31,6 +40,15 @@ _VALUES_PER_PROBED = 16
 _PLACES_PER_PRESENT = 4  # an emptier crop is replaced by a sample of the present values
 _PROBE_OVERHEAD = 8  # bytes of a crop's encoding that do not grow with the plane
 _MARGIN = 0.99  # a further transform must save this much, since it takes time
+_SURE_COPIES = 0.6  # of a plane's price; copies that take more are checked against none
+_KEPT_PLANES = 6  # as large as the root, for the symbol model
+_HINTS: dict[type[Transform], Hint] = {
+    Copies: Hint.FAR_REPEATS,
+    Repeats: Hint.REPEATS,
+    Runs: Hint.REPEATS,
+    Masked: Hint.PARTS,
+    Difference: Hint.PARTS,
+}
 
 
 def price(plane: Plane, least: int = _SMALLEST_PROBE) -> float:
@@ -108,6 +126,7 @@ class _Tree:
 
     def __init__(self, root: Plane, level: Level) -> None:
         self._level = level
+        self._spare_kept = _KEPT_PLANES * root.spec.size
         self._spare_values = PLANES_PER_TREE * root.spec.size - _budgeted(root)
 
     def _find(self, finder: Finder, plane: Plane) -> Split | None:
@@ -138,10 +157,25 @@ class _Tree:
                 doubts.add(finder, split)
         return doubts.settle(plane, spent) if doubts.finders else None
 
-    def encode(self, plane: Plane, depth: int, spent: frozenset[Finder]) -> bytes:
-        """A plane is let go once it is split, so that a deep tree holds no more than a flat one."""
+    def _candidate(self, plane: Plane, hint: Hint | None) -> Candidate | None:
+        """Keep a plane for the symbol model, if that can take it and memory allows."""
+        if hint is None or self._level.symbol_saving is None:
+            return None
+        if plane.spec.size > self._spare_kept or not takes_plane(plane):
+            return None
+        self._spare_kept -= plane.spec.size
+        return Candidate(Plane(plane.stored, plane.spec), hint)  # without what it has cached
+
+    def _draft_leaf(self, plane: Plane) -> Draft:
+        payload = encode_leaf(plane, self._level)
+        asks = self._level.symbol_saving is not None and len(payload) > LEAST_BYTES
+        shows = asks and shows_symbols(plane, len(payload))
+        return Draft.of(payload, self._candidate(plane, Hint.REPEATS if shows else None))
+
+    def draft(self, plane: Plane, depth: int, spent: frozenset[Finder]) -> Draft:
+        """A plane is let go once it is split, unless another way to code it is still open."""
         if plane.spec.dtype == RAW:
-            return leaf(raw, plane.values.data)
+            return Draft.of(leaf(raw, plane.values.data))
         asked = set(spent)
         split = find_constant(plane)
         if split is None and depth <= MAX_DEPTH:
@@ -149,17 +183,34 @@ class _Tree:
         if split is None and plane.spec.dtype.kind == "f":
             split = split_ordered(plane)
         if split is None:
-            return encode_leaf(plane, self._level)
+            return self._draft_leaf(plane)
         self._spare_values -= _added_values(split, plane)
+        kind, candidate = type(split.transform), self._candidate(plane, _hint_of(split))
+        copied = plane if kind is Copies else None
+        if kind is Repeats:  # copies that lost to it may still pay among its fresh values
+            asked -= COPIES
         del plane
-        kind, parts = type(split.transform), split.parts
-        payloads = [
-            self.encode(parts.pop(0), part_depth, NOT_FOR_SIDES if name else frozenset(asked))
+        parts = [
+            self.draft(split.parts.pop(0), part_depth, NOT_FOR_SIDES if name else frozenset(asked))
             for name, part_depth in zip(kind.PARTS, part_depths(kind, depth), strict=True)
         ]
-        return branch(split.transform, payloads)
+        draft = Draft.joining(split.transform, parts, candidate)
+        # A crop shows less of a plane's own order than the models find, which flatters copies.
+        if copied and draft.size > _SURE_COPIES * _price_unsplit(copied):
+            return min(draft, self.draft(copied, depth, spent | COPIES), key=lambda each: each.size)
+        return draft
+
+
+def _hint_of(split: Split) -> Hint | None:
+    """For a split whose parts may hide what the symbol model would find in the whole."""
+    if isinstance(split.transform, Step) and not split.certain:
+        return Hint.PARTS
+    return _HINTS.get(type(split.transform))
 
 
 def encode_plane(plane: Plane, level: Level, depth: int = 0) -> bytes:
     """Floating-point warnings are the caller's to silence."""
-    return _Tree(plane, level).encode(plane, depth, frozenset())
+    draft = _Tree(plane, level).draft(plane, depth, frozenset())
+    if level.symbol_saving is not None:
+        place_symbols(draft, plane.spec.count, level.symbol_saving)
+    return draft.payload()

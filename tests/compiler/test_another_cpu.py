@@ -29,7 +29,7 @@ CASES = {
     "channels": (generate("channels", 40_000), {}, "lane"),
     "picture": (generate("picture", 40_000), {}, "lane"),
     "floats": (generate("scaled_readings", 20_000), {}, "lane"),
-    "symbols": (generate("chain", 20_000), {}, "mixture"),
+    "symbols": (generate("chain", 20_000), {}, "symbols"),
     "max on a picture": (generate("picture", 20_000), {"level": "max"}, "mixture"),
     "max on a series": (generate("smooth_floats", 20_000), {"level": "max"}, "mixture"),
     "table": ((SAMPLES / "airport-weather.csv").read_bytes(), {}, "short"),

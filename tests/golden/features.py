@@ -7,6 +7,7 @@ import numpy as np
 from corpora import kinds
 from corpora.sources import Source
 from squashcomp.codes.request import FAMILIES
+from tests import repeats
 from tests import specimens as make
 from tests.golden import eight_tracks
 
@@ -21,6 +22,19 @@ SIZES = {
     "clock": 20_000,
 }
 AT_MAX = ("resonance", "channels", "picture", "counts", "stretched", "records")
+
+# How each array is made, and a parameter that its copies must have set.
+COPIED = {
+    "copies-of-columns": (repeats.looked_up_rows, "transposed"),
+    "copies-of-changes": (repeats.shifted_phrases, "differenced"),
+    "copies-in-place": (repeats.stamped_picture, "in_place"),
+    "copies-of-tiles": (repeats.tiles, "count"),
+}
+SYMBOLS = {
+    "symbols-regions": repeats.labelled_regions,
+    "symbols-times": repeats.clustered_times,
+    "symbols-linked": repeats.decided_column,
+}
 
 
 def _tones():
@@ -50,6 +64,10 @@ def inputs():
     yield "fortran", np.asfortranarray(kinds.generate("channels", 400)), {}
     for name, case in eight_tracks.CASES.items():
         yield name, case.make(np.random.default_rng(0)), {"level": case.level}
+    for name, (make_array, _) in COPIED.items():
+        yield name, make_array(np.random.default_rng(0)), {"level": "fast"}
+    for name, make_array in SYMBOLS.items():
+        yield name, make_array(np.random.default_rng(0)), {}
 
     for family in FAMILIES:
         source = Source(family)

@@ -31,7 +31,9 @@ FREE_AMONG_FROZEN = {
     "models.listing": "_RAW_BYTES_EACH",
     "models.mixture.codec": "_WORDS_EACH _RAW_BYTES_EACH",
     "models.short": "_WORDS_EACH _RAW_BYTES_EACH",
+    "models.symbols.codec": "_WORDS_EACH _RAW_BYTES_EACH _SPARE_WORDS",
     "payload.dtypes": "_LEAST_TILED",  # which of two ways is quicker
+    "transforms.copies": "_LONG _FOR_KERNELS",  # how values are moved
     "transforms.scaled": "DOUBLE_BITS MAX_EXACT_COUNT",  # keeps `split` within an int64
 }
 

@@ -39,6 +39,7 @@ from squashcomp.search.geometry import choose_geometry
 from squashcomp.search.lane.plan import plan
 from squashcomp.search.lane.trial import finish
 from squashcomp.transforms.base import ordered
+from tests import repeats
 from tests.golden.manifest import folder_of
 from tests.models.traits import linear_planes
 
@@ -301,6 +302,7 @@ def specimens():
     arrays = [*(generate(name, 4000) for name in KINDS), cycle, volume, gappy]
     arrays += [np.repeat(generate("walk", 30), 130), generate("wide_floats", 3000).astype("f4")]
     arrays += [generate(name, size) for name in ("picture", "decimals") for size in (6, 400)]
+    arrays += [repeats.stamped_picture(rng), repeats.clustered_times(rng), repeats.panel(rng, 10)]
     pool = [array_specimen(array, level) for array in arrays for level in LEVELS[1:]]
     return pool + [_table_specimen(rows, level) for rows in (300, 2100) for level in LEVELS]
 

@@ -11,6 +11,8 @@ from squashcomp.payload.ids import TRANSFORMS
 from squashcomp.payload.planes import branch, decode_plane
 from squashcomp.search.leaves import encode_leaf
 from squashcomp.search.levels import FAST
+from squashcomp.search.transforms.parsing import UNIT, Costs, parse_series
+from squashcomp.transforms.copies import Copies, changes
 from squashcomp.transforms.dictionary import Dictionary
 from squashcomp.transforms.masks import Constant, Masked, Sparse
 from squashcomp.transforms.repeats import Runs
@@ -59,7 +61,21 @@ def _step(plane):
     return transform, transform.split(plane)
 
 
-SPLITS = {Masked: _masked, Sparse: _sparse, Runs: _runs, Dictionary: _dictionary, Step: _step}
+def _copies(plane):
+    series = changes(plane.values)
+    parse, _ = parse_series(series, Costs(16 * UNIT, 16 * UNIT, True), 1, 1)
+    transform = Copies(len(parse.gaps), 0, 1, 0)
+    return transform, transform.split(plane, parse)
+
+
+SPLITS = {
+    Copies: _copies,
+    Masked: _masked,
+    Sparse: _sparse,
+    Runs: _runs,
+    Dictionary: _dictionary,
+    Step: _step,
+}
 
 
 def check(payload, array):
@@ -79,7 +95,9 @@ def test_every_transform_that_wraps_is_tried():
 def test_through_a_transform(kind, dtype, size):
     array = whole_range(dtype, size).repeat(2)
     transform, parts = SPLITS[kind](to_plane(array))
-    check(branch(transform, [encode_leaf(part, FAST) for part in parts]), array)
+    empty = branch(Constant(0), [])
+    payloads = [encode_leaf(part, FAST) if part.spec.size else empty for part in parts]
+    check(branch(transform, payloads), array)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -13,7 +13,7 @@ from tests import specimens as make
 
 SAMPLES = Path(__file__).parents[2] / "corpora" / "samples"
 SIZE = 40_000
-ONLY_AT_DEFAULT = {"chain", "recurring_ids"}  # fast leaves out the mixture and the search for ids
+ONLY_AT_DEFAULT = {"chain", "recurring_ids"}  # fast has no symbol model, nor a search for ids
 
 # Bytes at fast, default and max. An encoder's search may round differently on another machine.
 SAMPLE_SIZES = {
@@ -22,7 +22,7 @@ SAMPLE_SIZES = {
     "flight-destinations.npy": (4526, 4475, 4461),
     "flight-times.npy": (4214, 4146, 3759),
     "flights-per-day-and-destination.npy": (6566, 5405, 4638),
-    "flights-per-hour.npy": (4339, 4388, 2727),
+    "flights-per-hour.npy": (4191, 3396, 2727),
     "guitar.wav": (12778, 12377, 12227),
 }
 TOLERANCE = 1.01

@@ -28,7 +28,7 @@ _REPEAT = Context(Keyed.BY_REPEAT, F.REPEATS | F.CHANGES, 1.0)
 _MATCH = Context(Keyed.BY_MATCH, F.MATCHES, 1.0)
 _RECALL = Context(Keyed.BY_RECALL, F.RECALLS, 1.0)
 
-# A light mixture uses the first eight of each.
+# A stream may ask for only the first eight of each.
 CONTEXTS = {
     ContextSet.MEASUREMENTS: (
         _NONE,

@@ -47,7 +47,7 @@ _LEAST_FILTER = STRIDE.bit_length() - 1
 
 
 class Preset(IntEnum):
-    LIGHT = 0
+    LIGHT = 0  # only 1.0.0 wrote it
     SERIES = 1
     PICTURE = 2
     COUNTS = 3

@@ -1,26 +1,20 @@
-"""Finding values that were seen before: held ones, copied rows, ids that recur."""
+"""Finding values that were seen before: held ones, and ids that recur."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from squashcomp.compiler.jit import inline, kernel
+from squashcomp.compiler.jit import kernel
 from squashcomp.compiler.machine import get, put
-from squashcomp.models.common.hashing import chain, hash_bits
 from squashcomp.models.plane import Ints, Plane
 from squashcomp.search.sampling import central, middle, sample_of
 from squashcomp.search.transforms.distinct import number_values
-from squashcomp.transforms.base import Split, bits_of, ordered
+from squashcomp.transforms.base import Split, ordered
 from squashcomp.transforms.repeats import Repeats
 
-_MIN_SHARE = 0.2  # of the values that are held, or of the probes that are copies
+_MIN_SHARE = 0.2  # of the values that are held
 
 _HELD_SAMPLE = 2048
 _FAR = 8  # the least usual jump from a held value
-
-_RUN = 12  # values that must match, and not all be alike, for a copy to start
-_MIN_FOR_COPIES = 8 * _RUN
-_PROBES, _PROBE_BITS = 32, 13
-_STRIDE = 16  # a probe is entered at so many offsets, so the search can take such steps
 
 _ID_SAMPLE = 8192
 _MIN_IDS, _MAX_IDS = 200, 1 << 18
@@ -43,70 +37,6 @@ def find_held(plane: Plane) -> Split | None:
         return None
     values = ordered(plane.present)
     return _split(plane, np.concatenate([[0], values[1:] == values[:-1]]))
-
-
-@inline
-def _key(values: Ints, at: int) -> int:
-    start = chain(get(values, at), get(values, at + 1))
-    return chain(chain(start, get(values, at + _RUN // 2)), get(values, at + _RUN - 1))
-
-
-@inline
-def _is_copy(values: Ints, at: int, earlier: int) -> bool:
-    changes = 0
-    for step in range(_RUN):
-        if get(values, at + step) != get(values, earlier + step):
-            return False
-        changes += step > 0 and get(values, at + step) != get(values, at + step - 1)
-    return changes >= _RUN // 2
-
-
-@kernel
-def _count_copied_probes(values: Ints, table: Ints) -> int:
-    """How many of a few evenly spread runs have occurred before."""
-    last, copied = len(values) - _RUN - _STRIDE, 0
-    for probe in range(_PROBES):
-        first = last * (2 * probe + 1) // (2 * _PROBES)
-        for at in range(first, first + _STRIDE):
-            if _is_copy(values, at, at):
-                put(table, hash_bits(_key(values, at), _PROBE_BITS), at)
-    for earlier in range(0, last, _STRIDE):
-        slot = hash_bits(_key(values, earlier), _PROBE_BITS)
-        if get(table, slot) > earlier + _RUN and _is_copy(values, get(table, slot), earlier):
-            put(table, slot, 0)
-            copied += 1
-    return copied
-
-
-@kernel
-def _measure_copies(values: Ints, table: Ints, bits: int, distances: Ints) -> None:
-    distance = 0
-    for at in range(len(values)):
-        if distance > 0 and get(values, at) != get(values, at - distance):
-            distance = 0
-        if at + _RUN <= len(values):
-            slot = hash_bits(_key(values, at), bits)
-            earlier = get(table, slot) - 1
-            if distance == 0 and earlier >= 0 and _is_copy(values, at, earlier):
-                distance = at - earlier
-            put(table, slot, at + 1)
-        put(distances, at, distance)
-
-
-def find_copies(plane: Plane) -> Split | None:
-    """Where long stretches come again exactly."""
-    if plane.spec.count < _MIN_FOR_COPIES or not _has_rich_copies(bits_of(plane.stored_present)):
-        return None
-    values = ordered(plane.present)
-    bits = len(values).bit_length()
-    distances = np.empty(len(values), np.int64)
-    _measure_copies(values, np.zeros(1 << bits, np.int64), bits, distances)
-    return _split(plane, distances)
-
-
-def _has_rich_copies(values: Ints) -> bool:
-    table = np.zeros(1 << _PROBE_BITS, np.int64)
-    return _count_copied_probes(values, table) >= _MIN_SHARE * _PROBES
 
 
 @kernel

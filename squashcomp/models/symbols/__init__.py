@@ -1,0 +1,1 @@
+"""The symbol model: contexts offer candidates, and a small numeric model codes the rest."""

@@ -1,0 +1,1 @@
+"""The encoder's choices for the symbol model."""
