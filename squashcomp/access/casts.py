@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from squashcomp.compiler.forks import fork_guard
+from squashcomp.container.ml_types import is_ml_type
 from squashcomp.errors import InputError
 from squashcomp.formats.segments import plain_array
 
@@ -109,7 +110,7 @@ def _holds(array: NDArray[Any], values: list[Any]) -> bool:
 def cast_exactly(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     kind = array.dtype.kind
     same_kind = kind == dtype.kind
-    if kind in REAL_KINDS and dtype.kind in REAL_KINDS:
+    if _is_real(array.dtype) and _is_real(dtype):
         cast = _reversible_cast(array, dtype)
         # A wrapped integer or an infinity can survive the way back, so the values are compared too.
         if cast is not None and ((cast == array) | (array != array)).all():
@@ -122,8 +123,13 @@ def cast_exactly(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     raise InputError(f"these {array.dtype} rows cannot be stored exactly as {dtype}")
 
 
+def _is_real(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in REAL_KINDS or is_ml_type(dtype)
+
+
 def _reversible_cast(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any] | None:
-    with suppress(OverflowError), np.errstate(all="ignore"):
+    # Some pairs of the types in ml_dtypes have no cast.
+    with suppress(OverflowError, TypeError), np.errstate(all="ignore"):
         cast = array.astype(dtype)
         if cast.astype(array.dtype).tobytes() == array.tobytes():
             return cast

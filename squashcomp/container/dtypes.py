@@ -1,5 +1,6 @@
 """A numpy dtype ⇄ stored fields. The usual ones take one byte, and nothing is evaluated."""
 
+import lzma
 import re
 from functools import lru_cache
 from typing import Any
@@ -14,6 +15,7 @@ from squashcomp.container.long_doubles import (
     long_double,
     native_format,
 )
+from squashcomp.container.ml_types import ML_TYPES, is_ml_type, ml_type
 from squashcomp.errors import CorruptDataError, InputError, require
 
 # Frozen: stored files depend on these constants.
@@ -21,16 +23,39 @@ SPELLED, SUBARRAY, RECORD, ALIGNED_RECORD, FIRST_COMMON = range(5)
 _WIDE = ("i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16")
 COMMON = ("|b1", "|i1", "|u1", *(order + name for order in "<>" for name in _WIDE))
 LONG_DOUBLE = FIRST_COMMON + len(COMMON)
+ML_TYPE, PACKED = LONG_DOUBLE + 1, LONG_DOUBLE + 2
 SPELLING = re.compile(rb"[<>|][fcmMSUV]\d{1,10}(\[([1-9]\d{0,9})?[a-zA-Z]{1,2}\])?")
 MAX_ITEM_BYTES = (1 << 31) - 1  # numpy's own limit
+MAX_UNPACKED_BYTES = 1 << 22
+PACKING_DICTIONARY_BYTES = 1 << 16
+
+# Free: these are no part of the format.
+_PACKED_FROM_BYTES = 1 << 10
+_PACKING_PRESET = 1
 
 
-def write_dtype(out: FieldWriter, dtype: np.dtype[Any], depth: int = 0) -> None:
+def _packing(**options: int) -> list[dict[str, int]]:
+    return [{"id": lzma.FILTER_LZMA2, "dict_size": PACKING_DICTIONARY_BYTES, **options}]
+
+
+def write_dtype(out: FieldWriter, dtype: np.dtype[Any]) -> None:
+    """A record of many fields is packed, since their names can outweigh their values."""
+    member = FieldWriter()
+    _write_member(member, dtype, 0)
+    plain = member.getvalue()
+    if _PACKED_FROM_BYTES <= len(plain) <= MAX_UNPACKED_BYTES:
+        out.uint(PACKED)
+        out.blob(lzma.compress(plain, lzma.FORMAT_RAW, filters=_packing(preset=_PACKING_PRESET)))
+    else:
+        out.raw(plain)
+
+
+def _write_member(out: FieldWriter, dtype: np.dtype[Any], depth: int) -> None:
     if depth > MAX_NESTING or len(dtype.names or ()) > MAX_FIELDS:
         raise InputError(f"a record may have {MAX_FIELDS} fields and nest {MAX_NESTING} deep")
     if dtype.subdtype is not None:
         out.uint(SUBARRAY)
-        write_dtype(out, dtype.base, depth + 1)
+        _write_member(out, dtype.base, depth + 1)
         for number in (dtype.ndim, *dtype.shape):
             out.uint(number)
     elif dtype.names is not None:
@@ -40,6 +65,9 @@ def write_dtype(out: FieldWriter, dtype: np.dtype[Any], depth: int = 0) -> None:
             f"dtype {dtype} holds references to objects, not values: convert the array to "
             "numbers or fixed-width strings"
         )
+    elif is_ml_type(dtype):
+        out.uint(ML_TYPE)
+        out.uint(2 * ML_TYPES.index(dtype.type.__name__) + (not dtype.isnative))
     elif not _is_numpys_own(dtype):
         raise InputError(f"dtype {dtype} is not one of numpy's own: view the array as integers")
     elif dtype.str in COMMON:
@@ -74,13 +102,15 @@ def _write_record(out: FieldWriter, dtype: np.dtype[Any], depth: int) -> None:
         out.uint(2 * offset + len(titles))
         for text in (name, *titles):
             out.blob(text.encode(errors="surrogatepass"))
-        write_dtype(out, member, depth + 1)
+        _write_member(out, member, depth + 1)
 
 
 def read_dtype(fields: FieldReader) -> np.dtype[Any]:
     try:
         dtype = _read_member(fields, 0)
-    except (TypeError, ValueError, OverflowError):
+    except InputError:  # ml_dtypes is missing
+        raise
+    except (TypeError, ValueError, OverflowError, lzma.LZMAError):
         raise CorruptDataError("corrupt data: the dtype makes no sense") from None
     require(dtype.subdtype is None, "the dtype makes no sense")
     return dtype
@@ -88,11 +118,18 @@ def read_dtype(fields: FieldReader) -> np.dtype[Any]:
 
 def _read_member(fields: FieldReader, depth: int) -> np.dtype[Any]:
     require(depth <= MAX_NESTING, "records are nested too deeply")
-    code = fields.choice(LONG_DOUBLE + 1, "the dtype")
+    code = fields.choice(PACKED + 1, "the dtype")
+    if code == PACKED:
+        require(not depth, "a field's dtype is packed")
+        return _read_packed(fields.blob())
     if code == SPELLED:
         return _read_spelled(fields, FloatFormat.X87)  # version 1 knew no other
     if code == LONG_DOUBLE:
         return _read_spelled(fields, FloatFormat(fields.choice(len(FloatFormat), "a float format")))
+    if code == ML_TYPE:
+        index, big_endian = divmod(fields.choice(2 * len(ML_TYPES), "the dtype"), 2)
+        named = ml_type(ML_TYPES[index])
+        return named.newbyteorder(">") if big_endian else named
     if code >= FIRST_COMMON:
         return np.dtype(COMMON[code - FIRST_COMMON])
     if code == SUBARRAY:
@@ -112,6 +149,18 @@ def _read_member(fields: FieldReader, depth: int) -> np.dtype[Any]:
     return dtype
 
 
+def _read_packed(packed: memoryview) -> np.dtype[Any]:
+    decoder = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=_packing())
+    plain = decoder.decompress(packed, MAX_UNPACKED_BYTES + 1)
+    whole = decoder.eof and not decoder.unused_data and len(plain) <= MAX_UNPACKED_BYTES
+    require(whole, "a packed dtype has the wrong length")
+    require(FieldReader(plain).uint() != PACKED, "a dtype is packed twice")
+    fields = FieldReader(plain)
+    dtype = _read_member(fields, 0)
+    fields.finish()
+    return dtype
+
+
 def _read_spelled(fields: FieldReader, float_format: FloatFormat) -> np.dtype[Any]:
     stored = bytes(fields.blob())
     require(SPELLING.fullmatch(stored), "the dtype makes no sense")
@@ -125,7 +174,7 @@ def _read_text(fields: FieldReader) -> str:
 
 def check_dtype(dtype: np.dtype[Any]) -> None:
     """Raise `InputError` for a dtype that could not be restored."""
-    write_dtype(FieldWriter(), dtype)
+    _write_member(FieldWriter(), dtype, 0)
 
 
 @lru_cache(maxsize=64)
@@ -135,7 +184,7 @@ def values_per_item(dtype: np.dtype[Any]) -> int:
         return dtype.itemsize // max(1, dtype.base.itemsize) * values_per_item(dtype.base)
     if dtype.names:
         return sum(values_per_item(dtype[name]) for name in dtype.names)
-    if dtype.kind in "biufmM":
+    if dtype.kind in "biufmM" or is_ml_type(dtype):
         return max(1, dtype.itemsize // 8)
     return {"c": max(2, dtype.itemsize // 8), "U": dtype.itemsize // 4}.get(
         dtype.kind, dtype.itemsize

@@ -3,6 +3,7 @@
 import ast
 import re
 import struct
+from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy_format
@@ -68,8 +69,10 @@ def _parse(text: str) -> Grid:
 def write_header(grid: Grid) -> bytes:
     """The header that `numpy.save` writes, in the oldest version that can hold it."""
     try:
-        descr: object = npy_format.dtype_to_descr(grid.dtype)
-    except ValueError:  # .npy cannot describe fields that overlap or are out of order
+        descr: Any = npy_format.dtype_to_descr(grid.dtype)
+        npy_format.descr_to_dtype(descr)
+    # .npy cannot describe fields that overlap or are out of order, nor float8_e5m2.
+    except (ValueError, TypeError):
         descr = np.dtype((np.void, grid.dtype.itemsize)).str
     text = f"{{'descr': {descr!r}, 'fortran_order': {grid.fortran}, 'shape': {grid.user_shape}, }}"
     if grid.shape:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from squashcomp.compiler.memory import aligned_empty
 from squashcomp.compiler.transposing import copy_transposed
 from squashcomp.container.limits import MAX_DIMENSIONS
+from squashcomp.container.ml_types import is_ml_type
 from squashcomp.models.plane import INTEGER, Plane, PlaneSpec
 
 Named = tuple[str, NDArray[Any]]
@@ -19,28 +20,32 @@ Named = tuple[str, NDArray[Any]]
 _LEAST_TILED = 1 << 14  # values; numpy transposes fewer about as quickly
 
 
+def _kind(dtype: np.dtype[Any]) -> str:
+    return "u" if is_ml_type(dtype) else dtype.kind
+
+
 def is_number(dtype: np.dtype[Any]) -> bool:
     """Whether each item is one number that a plane can hold."""
-    return dtype.kind in "biufmM" and dtype.itemsize <= 8
+    return _kind(dtype) in "biufmM" and dtype.itemsize <= 8
 
 
 @functools.cache
 def _storage(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """A plain number type of the same bytes. Booleans keep any byte that they may hold."""
-    kind = {"b": "u", "m": "i", "M": "i"}.get(dtype.kind, dtype.kind)
+    kind = {"b": "u", "m": "i", "M": "i"}.get(dtype.kind, _kind(dtype))
     if kind == "u" and dtype.itemsize == INTEGER.itemsize:
         kind = "i"
     return np.dtype(f"{dtype.byteorder}{kind}{dtype.itemsize}")
 
 
 def plane_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    return dtype.newbyteorder("=") if dtype.kind == "f" else INTEGER
+    return dtype.newbyteorder("=") if _kind(dtype) == "f" else INTEGER
 
 
 @functools.cache
 def narrow_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """What a decoder asks for, if nothing else will look at the values."""
-    return np.dtype(f"{'f' if dtype.kind == 'f' else 'i'}{dtype.itemsize}")
+    return np.dtype(f"{'f' if _kind(dtype) == 'f' else 'i'}{dtype.itemsize}")
 
 
 def _moved_axes(array: NDArray[Any]) -> int:

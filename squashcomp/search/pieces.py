@@ -4,6 +4,7 @@ The encoders are imported where they are used, so that a job loads only the kern
 """
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -67,7 +68,10 @@ def _encode_modelled(
 
 def _encode_numbers(block: NDArray[Any], grid: Grid, level: Level) -> Piece:
     from squashcomp.search.arrays import encode_array
+    from squashcomp.search.views import plainer_dtype
 
+    if (plainer := plainer_dtype(block)) is not None:
+        block, grid = block.view(plainer), replace(grid, dtype=plainer)
     payload = encode_array(block, level)
     if block.dtype.kind in "biu" and block.size <= level.named_codes_up_to:
         from squashcomp.search.codes.choice import shortest_block

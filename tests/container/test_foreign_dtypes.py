@@ -3,6 +3,7 @@
 import io
 from unittest import mock
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -87,9 +88,9 @@ def test_a_long_double_that_is_only_spelled_out_is_x87():
         make.assert_exact(squashcomp.decompress(packed), values("g"))
 
 
-@pytest.mark.parametrize("name", ["float8_e5m2", "float8_e4m3fn", "bfloat16", "int4"])
-def test_the_dtypes_of_another_package_are_refused_by_name(name):
-    dtype = getattr(pytest.importorskip("ml_dtypes"), name)
+@pytest.mark.parametrize("name", ["bcomplex32", "complex32"])
+def test_the_other_dtypes_of_another_package_are_refused_by_name(name):
+    dtype = getattr(ml_dtypes, name)
     for array in (np.zeros(3, dtype), np.zeros(3, [("x", dtype)])):
         with pytest.raises(InputError, match=f"{name} is not one of numpy's own"):
             squashcomp.compress(array)

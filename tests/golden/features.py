@@ -7,6 +7,7 @@ import numpy as np
 from corpora import kinds
 from corpora.sources import Source
 from squashcomp.codes.request import FAMILIES
+from squashcomp.container.ml_types import ML_TYPES, ml_type
 from tests import repeats
 from tests import specimens as make
 from tests.golden import eight_tracks
@@ -62,6 +63,9 @@ def inputs():
     yield "short-counts", kinds.generate("counts", 400), {}
     yield "complex", kinds.generate("decimals", 200).view("c16").astype(">c16"), {}
     yield "fortran", np.asfortranarray(kinds.generate("channels", 400)), {}
+    each_type = np.dtype([(name, ml_type(name)) for name in ML_TYPES])
+    yield "ml-types", make.walk((20, each_type.itemsize), "u1").view(each_type).ravel(), {}
+    yield "many-fields", make.walk((2, 150), "i4").view(",".join(["i4"] * 150)), {}
     for name, case in eight_tracks.CASES.items():
         yield name, case.make(np.random.default_rng(0)), {"level": case.level}
     for name, (make_array, _) in COPIED.items():

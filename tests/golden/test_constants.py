@@ -15,6 +15,7 @@ FREE_AMONG_FROZEN = {
     "codes.masses": "_IDEAL_ROUGHNESS",  # for accounts
     "codes.plan": "_INLINE_DIGITS",  # which of two spellings is written
     "codes.request": "PARAMETERS",  # names in the interface
+    "container.dtypes": "_PACKED_FROM_BYTES _PACKING_PRESET",  # which of two forms is written
     "container.index": "FIRST_SEARCH_BYTES",  # a size of reads
     "container.long_doubles": (  # facts of this machine, and words for messages
         "FORMAT_NAMES NATIVE_FORMAT NATIVE_BYTES _STANDS_FOR"
