@@ -1,4 +1,4 @@
-"""Rebuild the benchmark corpus from public packages: `python -m corpora.build [DIR]`."""
+"""Rebuild a set of benchmark files from public packages: `python -m corpora.build [DIR]`."""
 
 import argparse
 import hashlib
@@ -9,14 +9,26 @@ from pathlib import Path
 
 import numpy as np
 
-from corpora.catalogue import ITEMS, Item
+from corpora import catalogue, wide
+from corpora.catalogue import Item
 
 BUILD = Path(__file__).parents[1] / "build"
-CORPUS = BUILD / "corpus"
+SETS = {"corpus": catalogue.ITEMS, "wide": wide.ITEMS}
+CHECKSUMS = {
+    file: digest
+    for digest, file in map(
+        str.split, Path(__file__).with_name("SHA256SUMS").read_text().splitlines()
+    )
+}
+
+
+def sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def _write(item: Item, path: Path) -> None:
-    content = item.read(item.package.open(item.inner, BUILD / "downloads"))
+    sources = (item.package.open(inner, BUILD / "downloads") for inner in item.inner_paths)
+    content = item.read(*sources)
     partial = path.with_suffix(".partial")
     with partial.open("wb") as file:
         if isinstance(content, bytes):
@@ -26,10 +38,18 @@ def _write(item: Item, path: Path) -> None:
     partial.replace(path)
 
 
-def _origin(item: Item, path: Path) -> dict[str, str]:
+def _check(path: Path) -> None:
+    if (found := sha256(path)) != CHECKSUMS[path.name]:
+        raise SystemExit(
+            f"{path} has SHA-256 {found}, not the one in corpora/SHA256SUMS."
+            " Delete it to build it again."
+        )
+
+
+def _origin(item: Item) -> dict[str, object]:
     return {
         "file": item.file,
-        "sha256": hashlib.sha256(path.read_bytes()).hexdigest(),
+        "sha256": CHECKSUMS[item.file],
         "registry": "Debian 12" if item.package.kind == "deb" else "PyPI",
         "package": item.package.name,
         "version": item.package.version,
@@ -40,22 +60,34 @@ def _origin(item: Item, path: Path) -> dict[str, str]:
     }
 
 
-def build_corpus(folder: Path = CORPUS, prefixes: tuple[str, ...] = ("",)) -> Path:
-    """Write the missing files whose names start with one of `prefixes`, and a manifest."""
+def build_corpus(
+    name: str = "corpus", folder: Path | None = None, prefixes: tuple[str, ...] = ("",)
+) -> Path:
+    """Write the set's missing files whose names start with one of `prefixes`, and a manifest.
+
+    Every file of the set that is then in the folder must have its recorded hash.
+    """
+    folder = folder or BUILD / name
     folder.mkdir(parents=True, exist_ok=True)
-    for item in ITEMS:
-        if item.file.startswith(prefixes) and not (folder / item.file).exists():
+    manifest = []
+    for item in SETS[name]:
+        path = folder / item.file
+        if item.file.startswith(prefixes) and not path.exists():
             print(f"building {item.file}", file=sys.stderr)
             try:
-                _write(item, folder / item.file)
+                _write(item, path)
             except (ImportError, OSError, subprocess.CalledProcessError) as error:
                 print(f"note: skipped {item.file}: {error}", file=sys.stderr)
-    manifest = [_origin(item, path) for item in ITEMS if (path := folder / item.file).exists()]
+        if path.exists():
+            _check(path)
+            manifest.append(_origin(item))
     (folder / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n")
     return folder
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, nargs="?", default=CORPUS)
-    build_corpus(parser.parse_args().folder)
+    parser.add_argument("folder", type=Path, nargs="?", help="default: build/SET")
+    parser.add_argument("--set", choices=SETS, default="corpus")
+    arguments = parser.parse_args()
+    build_corpus(arguments.set, arguments.folder)

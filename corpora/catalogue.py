@@ -1,11 +1,10 @@
-"""The corpus: where each file comes from, how it is read, and whose it is.
+"""The first corpus: where each file comes from, how it is read, and whose it is.
 
 The part of a file's name before the first hyphen is its class.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import BinaryIO
 
 import numpy as np
 
@@ -17,11 +16,15 @@ from corpora.packages import Package
 class Item:
     file: str
     package: Package
-    inner: str  # the path inside the package
-    read: Callable[[BinaryIO], np.ndarray | bytes]
+    inner: str | tuple[str, ...]  # the path inside the package, or several
+    read: Callable[..., np.ndarray | bytes]  # given each of those as an open file
     licence: str
     credit: str
     description: str
+
+    @property
+    def inner_paths(self) -> tuple[str, ...]:
+        return (self.inner,) if isinstance(self.inner, str) else self.inner
 
 
 BOKEH = Package("wheel", "bokeh-sampledata", "2026.1")

@@ -29,7 +29,8 @@ class Package:
         if self.kind == "deb":
             return ["apt-get", "download", "-qq", f"{self.name}={self.version}"]
         pip = [sys.executable, "-m", "pip", "download", "-qq", "--no-deps"]
-        return [*pip, *(WHEEL_TAGS if self.kind == "wheel" else []), f"{self.name}=={self.version}"]
+        form = WHEEL_TAGS if self.kind == "wheel" else [f"--no-binary={self.name}"]
+        return [*pip, *form, f"{self.name}=={self.version}"]
 
     def fetch(self, downloads: Path) -> Path:
         """The package's archive, downloaded on first use."""

@@ -5,15 +5,20 @@ Each reader imports its own library, so that a missing one costs only the files 
 
 import gzip
 import io
+import json
+import tarfile
 import warnings
 import wave
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
 
 EDF_HEADER_BYTES = 256
 EDF_BYTES_BEFORE_SAMPLE_COUNTS = 216  # for each channel
+OPEN_EPHYS_HEADER_BYTES = 1024
+OPEN_EPHYS_RECORD = np.dtype([("head", "V12"), ("samples", ">i2", 1024), ("marker", "V10")])
+DCD_HEADER_RECORDS = 3  # the settings, the title and the number of atoms
 
 
 def exact(values: Any, dtype: str, tolerance: float = 0.0) -> np.ndarray:
@@ -151,5 +156,91 @@ def departure_times(file: BinaryIO) -> np.ndarray:
     return hours.astype("int64") + 60 * flights["minute"].to_numpy()
 
 
+def _codes(column: Any) -> np.ndarray:
+    """A pandas column's categories, numbered alphabetically."""
+    return exact(column.factorize(sort=True)[0], "uint8")
+
+
 def destination_codes(file: BinaryIO) -> np.ndarray:
-    return exact(_flights(file)["dest"].factorize(sort=True)[0], "uint8")
+    return _codes(_flights(file)["dest"])
+
+
+def open_ephys(*channels: BinaryIO) -> np.ndarray:
+    """A .continuous file for each channel, as [time, channel]."""
+    records = (
+        np.frombuffer(file.read(), OPEN_EPHYS_RECORD, offset=OPEN_EPHYS_HEADER_BYTES)
+        for file in channels
+    )
+    return np.stack([channel["samples"].ravel() for channel in records], axis=1)
+
+
+def gait_sensors(file: BinaryIO) -> np.ndarray:
+    """The readings, without the two header lines and the column of sample numbers."""
+    return np.loadtxt(file, delimiter=",", skiprows=2)[:, 1:]
+
+
+def png(file: BinaryIO) -> np.ndarray:
+    import imagecodecs
+
+    return imagecodecs.png_decode(file.read())
+
+
+def digits(file: BinaryIO) -> np.ndarray:
+    """Each line is a picture's pixels and then its label."""
+    return gzipped_numbers(file, delimiter=",", dtype="uint8")[:, :-1].reshape(-1, 28, 28)
+
+
+def luma(file: BinaryIO) -> np.ndarray:
+    """H.264 specifies decoding exactly, so every decoder gives these values."""
+    import av
+
+    with av.open(file) as video:
+        return np.stack([frame.to_ndarray()[: frame.height] for frame in video.decode(video=0)])
+
+
+def graph_neighbours(file: BinaryIO) -> np.ndarray:
+    """A METIS graph has a header line, and then each vertex's neighbours, numbered from 1."""
+    file.readline()
+    return np.array(file.read().split(), "int32") - 1
+
+
+def armadillo_triangles(file: BinaryIO) -> np.ndarray:
+    """An OFF file has its counts, the vertices, and each face's size and vertex numbers."""
+    with tarfile.open(fileobj=file) as data:
+        _, counts, *lines = data.extractfile("data/meshes/armadillo.off").read().splitlines()
+    return np.loadtxt(lines[int(counts.split()[0]) :], "int32")[:, 1:]
+
+
+def air_temperature(file: BinaryIO) -> np.ndarray:
+    import scipy.io
+
+    with scipy.io.netcdf_file(file) as model:
+        return model.variables["T"][...]
+
+
+def _fortran_records(file: BinaryIO) -> Iterator[bytes]:
+    while length := file.read(4):
+        yield file.read(int.from_bytes(length, "little"))
+        file.read(4)  # the length again
+
+
+def trajectory(file: BinaryIO) -> np.ndarray:
+    """A DCD file with no unit cell has a record for each of a frame's x, y and z."""
+    axes = [
+        np.frombuffer(axis, "<f4") for axis in list(_fortran_records(file))[DCD_HEADER_RECORDS:]
+    ]
+    return np.reshape(axes, (-1, 3, len(axes[0]))).transpose(0, 2, 1)
+
+
+def positions(file: BinaryIO) -> np.ndarray:
+    reports = json.loads(gzip.decompress(file.read()))
+    return np.array([(report["latitude"], report["longitude"]) for report in reports])
+
+
+def r_dataset_codes(column: str) -> Callable[[BinaryIO], np.ndarray]:
+    def read(file: BinaryIO) -> np.ndarray:
+        import pandas
+
+        return _codes(pandas.read_pickle(file, compression="xz")[column])
+
+    return read
