@@ -32,7 +32,7 @@ check-releases: $(VENV)/.bench
 	$(BIN)/python -m tests.releases.check build/corpus $(FOLDERS)
 
 bench: $(VENV)/.bench
-	$(BIN)/python -m bench.compare
+	$(BIN)/python -m bench.compare --figure docs/figures/ratio-speed.png
 
 bench-theory: $(VENV)/.bench
 	$(BIN)/python -m bench.theory

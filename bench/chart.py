@@ -42,7 +42,7 @@ def _label(axes: Axes, points: list[tuple[str, str, tuple[float, float]]]) -> No
 
 
 def draw(files: list[FileScore], path: Path) -> None:
-    codecs = [codec for codec in overall(files) if codec.name not in LEFT_OUT]
+    codecs = [codec for codec in overall(files) if codec.encode_mb_s and codec.name not in LEFT_OUT]
     best = geometric_mean(file.size / file.peer_sizes[file.best_peer] for file in files)
     figure = Figure(figsize=(10, 4.6), dpi=130, layout="constrained")
     FigureCanvasAgg(figure)

@@ -3,8 +3,12 @@
 from collections.abc import Iterable
 
 
+def format_row(cells: Iterable[object]) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
 def print_row(cells: Iterable[object]) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+    print(format_row(cells), flush=True)
 
 
 def print_table(title: str, header: list[str], rows: Iterable[Iterable[object]]) -> None:

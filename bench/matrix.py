@@ -134,7 +134,7 @@ def row(interface: str, setting: str, form: str, sizes: list[int], threads: int)
     settings = {"level" if setting in LEVELS else "model": setting, "threads": threads}
     if form == "raw" and setting in CODES:  # a small sample does not reveal its layout
         settings |= {"dtype": "int16", "channels": CHANNELS[form]}
-    cells = [interface, setting, form]
+    cells = [setting, form]
     for size in sizes:
         if size > SLOW_SETTING_BYTES and setting not in ("fast", "default"):
             cells.append("")
@@ -156,12 +156,14 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", type=size_argument, default=sizes, metavar="BYTES")
     parser.add_argument("--threads", type=int, default=1)
     chosen = parser.parse_args()
-    cases = product(chosen.interfaces, chosen.settings, chosen.formats)
-    print_table(
-        f"Encode / decode in MB/s, threads={chosen.threads}",
-        ["interface", "setting", "format", *(amount(size) for size in chosen.sizes)],
-        (row(*case, chosen.sizes, chosen.threads) for case in cases if applies(*case)),
-    )
+    print(f"Encode / decode in MB/s, threads={chosen.threads}")
+    for interface in chosen.interfaces:
+        cases = product([interface], chosen.settings, chosen.formats)
+        print_table(
+            interface.capitalize(),
+            ["setting", "format", *(amount(size) for size in chosen.sizes)],
+            (row(*case, chosen.sizes, chosen.threads) for case in cases if applies(*case)),
+        )
 
 
 if __name__ == "__main__":

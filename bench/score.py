@@ -17,7 +17,7 @@ import squashcomp
 from bench.peers import Measurement
 from bench.peers.numeric import pcodec_variant
 from bench.peers.sample import Sample
-from bench.timing import check_restored, steady
+from bench.timing import check_restored, steady, warm
 
 SIZE_YARDSTICKS = ("pcodec-12", "openzl-search", "zstd-19", "xz-9e", "zpaq-m5")
 
@@ -28,8 +28,8 @@ class FileScore:
     kind: str
     size: int
     levels: dict[str, Measurement]
-    peers: dict[str, Measurement]  # measured in this run
-    peer_sizes: dict[str, int]  # those, and any reused from an earlier run
+    peers: dict[str, Measurement]  # timed in this run
+    peer_sizes: dict[str, int]  # those, and the others' kept sizes
     yardstick_seconds: dict[str, float]
 
     @property
@@ -42,11 +42,10 @@ class FileScore:
 
 def measure_level(level: str, sample: Sample) -> Measurement:
     data = sample.array if sample.path.suffix == ".npy" else sample.path.read_bytes()
-    encode = partial(squashcomp.compress, data, level=level, threads=1)
-    decode = partial(squashcomp.decompress, encode(), threads=1)
-    check_restored(data, decode())  # this first trip also compiles or loads the kernels
-    packed, encode_seconds = steady(encode)
-    return Measurement(bytes=len(packed), enc_s=encode_seconds, dec_s=steady(decode)[1], variant="")
+    packed, encode_seconds = warm(partial(squashcomp.compress, data, level=level, threads=1))
+    restored, decode_seconds = warm(partial(squashcomp.decompress, packed, threads=1))
+    check_restored(data, restored)
+    return Measurement(bytes=len(packed), enc_s=encode_seconds, dec_s=decode_seconds)
 
 
 def time_yardsticks(sample: Sample) -> dict[str, float]:
@@ -70,12 +69,15 @@ def summarise(files: list[FileScore], level: str) -> dict[str, float]:
     summary = {
         "lead": geometric_mean(file.lead(level) for file in files),
         "worst lead": min(file.lead(level) for file in files),
+        "files lost": sum(file.lead(level) < 1 for file in files),
     }
     for kind in sorted({file.kind for file in files}):
         summary[f"lead {kind}"] = geometric_mean(f.lead(level) for f in files if f.kind == kind)
     for peer in SIZE_YARDSTICKS:
         if all(peer in file.peer_sizes for file in files):
             summary[f"size vs {peer}"] = geometric_mean(file.lead(level, peer) for file in files)
+    if "size vs xz-9e" in summary:
+        summary["worst size vs xz-9e"] = min(file.lead(level, "xz-9e") for file in files)
     theirs: Counter[str] = Counter()
     for file in files:
         theirs.update(file.yardstick_seconds)
@@ -92,20 +94,24 @@ class Overall:
     name: str
     ours: bool
     ratio: float
-    encode_mb_s: float
-    decode_mb_s: float
+    encode_mb_s: float | None  # None for a peer that was not timed
+    decode_mb_s: float | None
 
 
 def overall(files: list[FileScore]) -> list[Overall]:
-    """The levels and the peers that ran on every one of the files, smallest output first."""
+    """The levels and the peers that take every one of the files, smallest output first."""
     megabytes = sum(file.size for file in files) / 1e6
     codecs = []
-    for name in files[0].levels | files[0].peers:
-        results = [(file.levels | file.peers).get(name) for file in files]
-        if all(results):
-            ratios = (f.size / result["bytes"] for f, result in zip(files, results, strict=True))
-            rates = (megabytes / sum(r[key] for r in results) for key in ("enc_s", "dec_s"))
-            ours = name in files[0].levels
-            label = f"squashcomp {name}" if ours else name
-            codecs.append(Overall(label, ours, geometric_mean(ratios), *rates))
+    for name in [*files[0].levels, *files[0].peer_sizes]:
+        ours = name in files[0].levels
+        sizes = [f.levels[name]["bytes"] if ours else f.peer_sizes.get(name) for f in files]
+        if not all(sizes):
+            continue
+        ratio = geometric_mean(file.size / size for file, size in zip(files, sizes, strict=True))
+        timings = [(file.levels | file.peers).get(name) for file in files]
+        rates = (
+            megabytes / sum(timing[key] for timing in timings) if all(timings) else None
+            for key in ("enc_s", "dec_s")
+        )
+        codecs.append(Overall(f"squashcomp {name}" if ours else name, ours, ratio, *rates))
     return sorted(codecs, key=lambda codec: -codec.ratio)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+from numba.core.event import install_recorder
 
 Result = TypeVar("Result")
 
@@ -43,6 +44,13 @@ def steady(
     result, seconds = timed(job, clock)
     repeats = REPEATS if seconds < NOISY_SECONDS else 0
     return result, min([seconds, *(timed(job, clock)[1] for _ in range(repeats))])
+
+
+def warm(job: Callable[[], Result]) -> tuple[Result, float]:
+    """Like `steady`, but a job that had to compile or load a kernel is timed again."""
+    with install_recorder("numba:compiler_lock") as compiling:
+        outcome = steady(job)
+    return steady(job) if compiling.buffer else outcome
 
 
 def check_restored(original: Any, restored: Any) -> None:

@@ -38,25 +38,33 @@ PEERS: dict[str, Peer] = {
 }
 
 
+class Best(TypedDict):
+    """A peer's smallest output for a file, and the set-up that gave it."""
+
+    bytes: int
+    variant: str
+
+
 class Measurement(TypedDict):
     bytes: int
     enc_s: float
     dec_s: float
-    variant: str
 
 
-def measure_peer(name: str, sample: Sample, known_best: str | None = None) -> Measurement | None:
+def search_peer(name: str, sample: Sample) -> Best | None:
     """The peer's smallest checked result, or None if the sample is not of its kind."""
-    trials = [
-        (*steady(partial(variant.encode, variant.source)), variant)
-        for variant in PEERS[name](sample)
-        if known_best in (None, variant.name)
-    ]
-    if not trials:
+    trials = ((variant.encode(variant.source), variant) for variant in PEERS[name](sample))
+    smallest = min(trials, key=lambda trial: len(trial[0]), default=None)
+    if smallest is None:
         return None
-    packed, encode_seconds, best = min(trials, key=lambda trial: len(trial[0]))
-    restored, decode_seconds = steady(partial(best.decode, packed))
-    check_restored(best.source, restored)
-    return Measurement(
-        bytes=len(packed), enc_s=encode_seconds, dec_s=decode_seconds, variant=best.name
-    )
+    packed, variant = smallest
+    check_restored(variant.source, variant.decode(packed))
+    return Best(bytes=len(packed), variant=variant.name)
+
+
+def time_peer(name: str, sample: Sample, best: Best) -> Measurement:
+    (variant,) = (each for each in PEERS[name](sample) if each.name == best["variant"])
+    packed, encode_seconds = steady(partial(variant.encode, variant.source))
+    restored, decode_seconds = steady(partial(variant.decode, packed))
+    check_restored(variant.source, restored)
+    return Measurement(bytes=len(packed), enc_s=encode_seconds, dec_s=decode_seconds)

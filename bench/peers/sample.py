@@ -50,6 +50,12 @@ class Sample:
             yield name, low_bytes(flat, self.width)
 
 
+def samples_in(folder: Path, prefixes: tuple[str, ...] = ("",)) -> Iterator[Sample]:
+    for path in sorted(folder.iterdir()):
+        if path.suffix in (".npy", ".wav", ".csv") and path.name.startswith(prefixes):
+            yield Sample.load(path)
+
+
 @dataclass(frozen=True)
 class Variant:
     name: str

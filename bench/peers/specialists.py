@@ -25,8 +25,12 @@ def _pcm_layouts(sample: Sample, max_channels: int) -> Iterator[tuple[str, bytes
             yield f"{layout} {8 * width}-bit", low_bytes(flat, width), 8 * width, channels
 
 
+def _is_pcm(sample: Sample) -> bool:
+    return sample.kind in ("signal", "audio") and sample.array.dtype.kind == "i"
+
+
 def flac(sample: Sample) -> Iterator[Variant]:
-    if sample.kind not in ("signal", "audio"):
+    if not _is_pcm(sample):
         return
     raw = "--force-raw-format --endian=little --sign=signed"
     decode = through_files(f"flac -d {raw} -o x.raw x.flac", "x.flac", "x.raw")
@@ -39,8 +43,8 @@ def flac(sample: Sample) -> Iterator[Variant]:
 
 
 def wavpack(sample: Sample) -> Iterator[Variant]:
-    floats = sample.kind == "float" and sample.array.dtype == "float32"
-    if sample.kind not in ("signal", "audio") and not floats:
+    floats = sample.kind in ("signal", "float") and sample.array.dtype == "float32"
+    if not floats and not _is_pcm(sample):
         return
     decode = through_files("wvunpack --raw x.wv -o x.raw", "x.wv", "x.raw")
     for name, pcm, bits, channels in _pcm_layouts(sample, WAVPACK_CHANNELS):
@@ -51,7 +55,9 @@ def wavpack(sample: Sample) -> Iterator[Variant]:
 
 def _pictures(sample: Sample) -> Iterator[tuple[str, np.ndarray]]:
     """An image or count matrix as one unsigned picture, slices stacked, if 16 bits hold it."""
-    if sample.kind not in ("image", "counts") or sample.array.dtype.kind == "f":
+    if sample.kind not in ("image", "counts"):
+        return
+    if sample.array.dtype.kind == "f" or sample.array.ndim < 2:
         return
     colour = sample.array.ndim == 3 and sample.array.shape[-1] == 3
     picture = sample.array if colour else sample.array.reshape(-1, sample.array.shape[-1])
@@ -59,6 +65,8 @@ def _pictures(sample: Sample) -> Iterator[tuple[str, np.ndarray]]:
     if picture.max() < 2**16:
         dtype = np.min_scalar_type(picture.max())
         yield dtype.name, picture.astype(dtype)
+        if colour:
+            yield f"{dtype.name} bands", np.vstack(picture.transpose(2, 0, 1)).astype(dtype)
 
 
 def jpeg_xl(effort: int, sample: Sample) -> Iterator[Variant]:
