@@ -130,6 +130,11 @@ def warm_up(form: str, size: int, **settings: str | int) -> None:
         python(write_input(Path(folder), form, size), form, settings)
 
 
+def _rate(size: int, seconds: float) -> str:
+    """MB/s to three digits, with no exponent."""
+    return np.format_float_positional(size / 1e6 / seconds, 3, fractional=False, trim="-")
+
+
 def row(interface: str, setting: str, form: str, sizes: list[int], threads: int) -> list[str]:
     settings = {"level" if setting in LEVELS else "model": setting, "threads": threads}
     if form == "raw" and setting in CODES:  # a small sample does not reveal its layout
@@ -143,7 +148,7 @@ def row(interface: str, setting: str, form: str, sizes: list[int], threads: int)
         with tempfile.TemporaryDirectory() as folder:
             path = write_input(Path(folder), form, size)
             seconds = INTERFACES[interface](path, form, settings)
-            cells.append(" / ".join(f"{path.stat().st_size / 1e6 / s:.3g}" for s in seconds))
+            cells.append(" / ".join(_rate(path.stat().st_size, s) for s in seconds))
     return cells
 
 
