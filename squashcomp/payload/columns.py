@@ -11,6 +11,7 @@ from squashcomp.container.fields import Buffer, FieldReader
 from squashcomp.container.parts import Part
 from squashcomp.errors import require
 from squashcomp.models.plane import Floats, Mask, PlaneSpec, held_over
+from squashcomp.payload.budget import spend_on_plane
 from squashcomp.payload.dtypes import from_plane, plane_dtype
 from squashcomp.payload.planes import decode_plane, describe_plane, with_overhead
 from squashcomp.transforms.base import bits_of, safe_numbers
@@ -18,6 +19,7 @@ from squashcomp.transforms.base import bits_of, safe_numbers
 # Frozen: stored files depend on these constants.
 MAX_REFERENCES = 6
 MAX_CONTEXTS = 3
+COPY = 0  # in place of a column's size; no plane is empty
 
 _LINK_KINDS = (MAX_REFERENCES + 1) * (MAX_CONTEXTS + 1)
 _LARGEST = 2.0**64  # a larger reference counts as absent, so that products of them stay finite
@@ -50,7 +52,7 @@ class KnownColumns:
         self.values: list[NDArray[Any]] = []
         self._numbers: dict[int, Floats] = {}
 
-    def _absent(self, index: int) -> Mask | None:
+    def absent(self, index: int) -> Mask | None:
         gate = self._columns[index].gate
         absent = None if gate is None else self.values[gate] < 0
         return absent if absent is not None and absent.any() else None
@@ -58,7 +60,7 @@ class KnownColumns:
     def numbers(self, index: int) -> Floats:
         """Finite everywhere, and the same whatever stands in the absent places."""
         if index not in self._numbers:
-            numbers, absent = safe_numbers(self.values[index]), self._absent(index)
+            numbers, absent = safe_numbers(self.values[index]), self.absent(index)
             if self.values[index].dtype.kind == "f":
                 wild = ~(np.abs(numbers) < _LARGEST)
                 if wild.any():
@@ -70,18 +72,22 @@ class KnownColumns:
         return PlaneSpec(
             (self._rows,),
             plane_dtype(self._columns[index].dtype),
-            self._absent(index),
+            self.absent(index),
             tuple(self.numbers(other) for other in links.references),
             tuple(bits_of(self.numbers(other)) for other in links.contexts),
         )
 
 
-def _read_columns(payload: Buffer, count: int) -> Iterator[tuple[Links, memoryview, int]]:
-    """Each column's links, its plane, and the bytes that it takes in all."""
+def _read_columns(payload: Buffer, count: int) -> Iterator[tuple[Links | int, memoryview, int]]:
+    """Each column's links or the column that it copies, its plane, and all the bytes it takes."""
     fields = FieldReader(payload)
     for index in range(count):
         start = fields.position
-        size, linked = divmod(fields.uint(), 2)
+        if (head := fields.uint()) == COPY:
+            original = index - 1 - fields.uint(index - 1, "a copied column")
+            yield original, fields.raw(0), fields.position - start
+            continue
+        size, linked = divmod(head, 2)
         kinds = fields.uint(_LINK_KINDS - 1, "a count of links") if linked else 0
         require(index > 0 or not kinds, "the first column is linked")
         references, contexts = (
@@ -96,7 +102,13 @@ def _read_columns(payload: Buffer, count: int) -> Iterator[tuple[Links, memoryvi
 def decode_columns(payload: Buffer, columns: Sequence[Column], rows: int) -> list[NDArray[Any]]:
     known = KnownColumns(columns, rows)
     for index, (links, plane, _) in enumerate(_read_columns(payload, len(columns))):
-        known.values.append(decode_plane(plane, known.spec(index, links)))
+        if isinstance(links, Links):
+            known.values.append(decode_plane(plane, known.spec(index, links)))
+        else:
+            alike = known.values[links].dtype == plane_dtype(columns[index].dtype)
+            require(alike, "a column copies one of another type")
+            spend_on_plane(rows)
+            known.values.append(known.values[links].copy())
     return [
         values if values.dtype == column.dtype else from_plane(values, np.empty(rows, column.dtype))
         for values, column in zip(known.values, columns, strict=True)
@@ -104,9 +116,12 @@ def decode_columns(payload: Buffer, columns: Sequence[Column], rows: int) -> lis
 
 
 def describe_columns(payload: Buffer, columns: Sequence[Column]) -> list[Part]:
-    stored = zip(columns, _read_columns(payload, len(columns)), strict=True)
-    return [
-        part
-        for column, (_, plane, size) in stored
-        for part in with_overhead(describe_plane(plane, column.name), size)
-    ]
+    parts = []
+    for column, (links, plane, size) in zip(
+        columns, _read_columns(payload, len(columns)), strict=True
+    ):
+        if isinstance(links, Links):
+            parts += with_overhead(describe_plane(plane, column.name), size)
+        else:
+            parts.append(Part(column.name, "none", "copy", size, 0))
+    return parts

@@ -1,6 +1,6 @@
 """The id of every model and transform. They share one range, and 7 is `arrays.AS_COLUMNS`.
 
-An id keeps its meaning for ever. Give a new model or transform any unused one from 33.
+An id keeps its meaning for ever. Give a new model or transform any unused one from 34.
 """
 
 import functools
@@ -19,6 +19,7 @@ from squashcomp.transforms.float_bits import FixedPoint, Ordered
 from squashcomp.transforms.masks import Constant, Masked, Sparse
 from squashcomp.transforms.repeats import Repeats, Runs
 from squashcomp.transforms.scaled import Scaled
+from squashcomp.transforms.small_floats import SmallFloats
 from squashcomp.transforms.steps import Difference, Step
 
 # Frozen: stored files depend on these constants.
@@ -47,6 +48,7 @@ TRANSFORMS: dict[int, type[Transform]] = {
     20: FixedPoint,
     21: PrintedSingles,
     32: Copies,
+    33: SmallFloats,
 }
 
 

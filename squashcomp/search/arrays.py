@@ -9,15 +9,16 @@ from numpy.typing import NDArray
 from squashcomp.container.fields import FieldWriter
 from squashcomp.models.plane import Plane
 from squashcomp.payload.arrays import AS_COLUMNS, Array, array_groups, matrix_columns
-from squashcomp.payload.columns import MAX_CONTEXTS, Column, KnownColumns, Links
+from squashcomp.payload.columns import COPY, MAX_CONTEXTS, Column, KnownColumns, Links
 from squashcomp.payload.dtypes import is_number, to_plane
 from squashcomp.payload.general import GENERAL_METHODS
 from squashcomp.payload.items import opaque
 from squashcomp.payload.planes import uses_links
+from squashcomp.search.equal_columns import find_originals
 from squashcomp.search.general import encode_bytes
 from squashcomp.search.levels import SHORT, Level
 from squashcomp.search.links import find_links
-from squashcomp.search.mixed_columns import has_mixed_columns
+from squashcomp.search.mixed_columns import has_equal_columns, has_mixed_columns
 from squashcomp.search.planner import encode_plane
 
 
@@ -30,9 +31,11 @@ def _encode_group(columns: list[Column], views: list[Array], level: Level) -> by
     if view.size < SHORT:
         level = level.for_short_arrays or level
     plane = to_plane(view)
-    if has_mixed_columns(plane):
-        return AS_COLUMNS + encode_linked(*matrix_columns("", view), level)
-    return encode_plane(plane, level)
+    mixed = has_mixed_columns(plane)
+    payloads = [] if mixed else [encode_plane(plane, level)]
+    if mixed or has_equal_columns(plane):
+        payloads.append(AS_COLUMNS + encode_linked(*matrix_columns("", view), level))
+    return min(payloads, key=len)
 
 
 @np.errstate(all="ignore")
@@ -62,15 +65,31 @@ def encode_items(array: NDArray[Any], level: Level) -> bytes:
     return out.getvalue()
 
 
+def _gaps(known: KnownColumns, index: int) -> bytes:
+    absent = known.absent(index)
+    return b"" if absent is None else np.packbits(absent).tobytes()
+
+
 @np.errstate(all="ignore")
 def encode_linked(columns: Sequence[Column], values: Sequence[NDArray[Any]], level: Level) -> bytes:
     rows = len(values[0]) if len(values) else 0
     known = KnownColumns(columns, rows)
     known.values = [to_plane(array).values for array in values]
     varying = [rows > 1 and bool((array != array[0]).any()) for array in known.values]
-    numbers = [known.numbers(index) if varies else None for index, varies in enumerate(varying)]
+    originals = find_originals(
+        (known.values[index], _gaps(known, index)) if varies else None
+        for index, varies in enumerate(varying)
+    )
+    numbers = [
+        known.numbers(index) if varies and index not in originals else None
+        for index, varies in enumerate(varying)
+    ]
     out = FieldWriter()
     for index, links in enumerate(find_links(numbers, level)):
+        if index in originals:
+            out.uint(COPY)
+            out.uint(index - 1 - originals[index])
+            continue
         payload = encode_plane(Plane(known.values[index], known.spec(index, links)), level)
         if not uses_links(payload):
             links = Links()

@@ -18,6 +18,7 @@ from squashcomp.search.transforms.precision import (
 from squashcomp.search.transforms.repeats import find_held, find_recurring
 from squashcomp.search.transforms.runs import find_flat_stretches, find_runs, find_sparse
 from squashcomp.search.transforms.scaled import find_scaled
+from squashcomp.search.transforms.small_floats import find_small_float_ranks, find_small_floats
 from squashcomp.search.transforms.steps import find_difference, find_exact_step, find_usual_step
 from squashcomp.transforms.base import Split
 
@@ -41,6 +42,8 @@ FINDERS = (
     Finder(find_copies, "b", Scope.FAST, on_sides=False),  # a mask is too cheap to pay for a parse
     Finder(find_copies, "i", Scope.FAST),
     Finder(find_fill, "if", Scope.HURRIED, on_sides=False),
+    Finder(find_small_floats, "i", Scope.FAST, on_sides=False, rival=True),
+    Finder(find_small_float_ranks, "i", Scope.FAST, on_sides=False),
     Finder(find_widened, "f", Scope.TINY, again=True),
     Finder(find_significant, "f", Scope.FAST, rival=True),
     Finder(find_scaled, "f", Scope.TINY, again=True),

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from squashcomp.models.plane import Plane
+from squashcomp.search.equal_columns import find_originals
 from squashcomp.search.planner import price
 from squashcomp.search.sampling import strips
-from squashcomp.transforms.base import ordered
+from squashcomp.transforms.base import bits_of, ordered
 
 _MAX_COLUMNS = 256
 _MIN_ROWS, _MIN_ROWS_PER_COLUMN = 256, 4
@@ -17,6 +18,7 @@ _PRICED_COLUMNS = 12
 _MIN_GAPS = 12  # fewer say nothing about the grid that integers lie on
 _OTHER_GRID = 1.01  # the ratio of two columns' finest gaps
 _OTHER_KIND = 8  # the ratio of their counts of distinct values
+_COLUMNS_PER_COPY = 16
 _MARGIN = 0.97
 _FIXED_BYTES = 4  # of a column's price, which the whole column pays only once
 
@@ -38,13 +40,27 @@ def _may_differ(sample: NDArray[Any]) -> bool:
     return bool(on_other_grids or of_other_kinds or sorted_already.any())
 
 
-def has_mixed_columns(plane: Plane) -> bool:
-    """Whether a matrix, with its columns as rows, is shorter if each has transforms of its own."""
+def _has_long_columns(plane: Plane) -> bool:
     if plane.stored.ndim != 2:
         return False
     count, length = plane.spec.shape
-    if count > _MAX_COLUMNS or length < max(_MIN_ROWS, _MIN_ROWS_PER_COLUMN * count):
+    return count <= _MAX_COLUMNS and length >= max(_MIN_ROWS, _MIN_ROWS_PER_COLUMN * count)
+
+
+def has_equal_columns(plane: Plane) -> bool:
+    """Whether enough of a matrix's columns are copies for a trial. Constant ones cost little."""
+    if not _has_long_columns(plane):
         return False
+    copies = plane.stored[list(find_originals((column, None) for column in plane.stored))]
+    varying = np.count_nonzero((bits_of(copies) != bits_of(copies[:, :1])).any(axis=1))
+    return bool(_COLUMNS_PER_COPY * varying >= len(plane.stored))
+
+
+def has_mixed_columns(plane: Plane) -> bool:
+    """Whether a matrix, with its columns as rows, is shorter if each has transforms of its own."""
+    if not _has_long_columns(plane):
+        return False
+    length = plane.spec.shape[1]
     sample = plane.widened(plane.stored.take(strips(length, _SAMPLE_ROWS, _STRIP_ROWS), axis=1))
     if not _may_differ(sample):
         return False

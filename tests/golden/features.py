@@ -65,6 +65,10 @@ def inputs():
     yield "fortran", np.asfortranarray(kinds.generate("channels", 400)), {}
     each_type = np.dtype([(name, ml_type(name)) for name in ML_TYPES])
     yield "ml-types", make.walk((20, each_type.itemsize), "u1").view(each_type).ravel(), {}
+    weights = np.random.default_rng(0).normal(0, 4, 3000)
+    yield "bfloat16-bits", weights.astype(ml_type("bfloat16")).view("u2"), {}
+    yield "float16-bits", weights.astype("f2").view("i2"), {}
+    yield "equal-columns", np.rec.fromarrays([weights[:40], weights[40:80], weights[:40]]), {}
     yield "many-fields", make.walk((2, 150), "i4").view(",".join(["i4"] * 150)), {}
     for name, case in eight_tracks.CASES.items():
         yield name, case.make(np.random.default_rng(0)), {"level": case.level}

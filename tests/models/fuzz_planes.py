@@ -303,6 +303,8 @@ def specimens():
     arrays += [np.repeat(generate("walk", 30), 130), generate("wide_floats", 3000).astype("f4")]
     arrays += [generate(name, size) for name in ("picture", "decimals") for size in (6, 400)]
     arrays += [repeats.stamped_picture(rng), repeats.clustered_times(rng), repeats.panel(rng, 10)]
+    halves = rng.normal(size=3000).astype("f2")
+    arrays += [halves.view("u2"), np.rec.fromarrays([halves[:50], halves[50:100], halves[:50]])]
     pool = [array_specimen(array, level) for array in arrays for level in LEVELS[1:]]
     return pool + [_table_specimen(rows, level) for rows in (300, 2100) for level in LEVELS]
 

@@ -11,11 +11,14 @@ from squashcomp.payload.ids import TRANSFORMS
 from squashcomp.payload.planes import branch, decode_plane
 from squashcomp.search.leaves import encode_leaf
 from squashcomp.search.levels import FAST
+from squashcomp.search.planner import encode_plane
 from squashcomp.search.transforms.parsing import UNIT, Costs, parse_series
+from squashcomp.search.transforms.small_floats import find_small_floats
 from squashcomp.transforms.copies import Copies, changes
 from squashcomp.transforms.dictionary import Dictionary
 from squashcomp.transforms.masks import Constant, Masked, Sparse
 from squashcomp.transforms.repeats import Runs
+from squashcomp.transforms.small_floats import SmallFloats
 from squashcomp.transforms.steps import Step
 from tests import specimens as make
 
@@ -85,7 +88,16 @@ def check(payload, array):
 
 
 def test_every_transform_that_wraps_is_tried():
-    assert {kind for kind in TRANSFORMS.values() if kind.WRAPS} == {Constant, *SPLITS}
+    assert {kind for kind in TRANSFORMS.values() if kind.WRAPS} == {Constant, SmallFloats, *SPLITS}
+
+
+@pytest.mark.parametrize("dtype", [each for each in DTYPES if each[-1] != "1"])
+@np.errstate(all="ignore")
+def test_small_floats(dtype):
+    halves = np.random.default_rng(0).normal(size=3000).astype("f2")
+    array = halves.view(f"{dtype[1]}2").astype(dtype)
+    transform, parts, _ = find_small_floats(to_plane(array))
+    check(branch(transform, [encode_plane(part, FAST) for part in parts]), array)
 
 
 @pytest.mark.parametrize("size", [100, 3000], ids=["short", "lane"])

@@ -1,5 +1,7 @@
 """Finding few distinct values: with gaps between them, or in no order."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from squashcomp.compiler.jit import kernel
@@ -18,8 +20,18 @@ _MIN_CATEGORIES = 3
 _MIN_RECURRING = 0.5  # the share of a sample of categories that occurs more than once
 _MAX_PREDICTION_GAIN = 0.2  # bits; above this, the order of the values means something
 
+Order = Callable[[Ints, Ints], Ints]  # from the distinct values and their uses, to sorting indices
 
-def _rank(plane: Plane, is_sorted: bool, certain: bool) -> Split | None:
+
+def by_value(distinct: Ints, uses: Ints) -> Ints:
+    return np.argsort(distinct)
+
+
+def by_frequency(distinct: Ints, uses: Ints) -> Ints:
+    return np.lexsort((distinct, -uses))
+
+
+def rank(plane: Plane, sort: Order, certain: bool = False) -> Split | None:
     spec = plane.spec
     stored = plane.stored_present
     numbered = number_values(bits_of(stored), min(len(stored) // _MIN_USES + 2, MAX_ENTRIES))
@@ -27,11 +39,11 @@ def _rank(plane: Plane, is_sorted: bool, certain: bool) -> Split | None:
         return None
     bits, counts, codes = numbered
     distinct = ordered(plane.widened(bits.astype(SIGNED[stored.itemsize]).view(stored.dtype)))
-    order = np.argsort(distinct) if is_sorted else np.lexsort((distinct, -counts))
+    order = sort(distinct, counts)
     rank_of_code = np.empty(len(order), np.int32)
     rank_of_code[order] = np.arange(len(order))
     entries, ranks = from_ordered(distinct[order], spec.dtype), looked_up(rank_of_code, codes)
-    kind = Dictionary(len(order), is_sorted)
+    kind = Dictionary(len(order), sort is by_value)
     return Split(kind, kind.split(spec, entries, ranks), certain)
 
 
@@ -66,7 +78,7 @@ def find_sorted(plane: Plane) -> Split | None:
     gap_bits, evidence, common = _survey_gaps(_scattered(plane))
     if evidence < _MIN_EVIDENCE or gap_bits <= _MIN_GAP_BITS:
         return None
-    return _rank(plane, is_sorted=True, certain=gap_bits > _SURE_GAP_BITS and common > _SURE_COMMON)
+    return rank(plane, by_value, certain=gap_bits > _SURE_GAP_BITS and common > _SURE_COMMON)
 
 
 def find_by_frequency(plane: Plane) -> Split | None:
@@ -82,4 +94,4 @@ def find_by_frequency(plane: Plane) -> Split | None:
         return None
     if prediction_gain(Plane.of(ordered(sample_of(plane, GAIN_SAMPLE)))) > _MAX_PREDICTION_GAIN:
         return None
-    return _rank(plane, is_sorted=False, certain=False)
+    return rank(plane, by_frequency)
