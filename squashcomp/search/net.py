@@ -104,8 +104,12 @@ class _Net:
         if self._unforeseen or len(self._data) <= 2 * _WIDE_SAMPLE:
             return True
         wide = _sample(self._data, _WIDE_SAMPLE, _WIDE_WINDOWS)
-        estimate = self._scaled_up(len(self._pack_aligned(wide, preset)), wide)
-        return self._may_win(estimate, _WIDE_SLACK)
+        packed = len(self._pack_aligned(wide, preset))
+        if not self._may_win(self._scaled_up(packed, wide), _WIDE_SLACK):
+            return False
+        # A few windows may be plainer than the rest, which zstd can tell in a fiftieth of the time.
+        whole, part = (len(pack_zstd(each, _SAMPLE_LEVEL)) for each in (self._data, wide))
+        return self._may_win(packed * whole / part * (1 - self._repeated), _WIDE_SLACK)
 
     def _may_win(self, estimate: float, slack: float) -> bool:
         """The more that lzma has found, the more there may be left to find."""
