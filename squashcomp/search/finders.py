@@ -8,7 +8,7 @@ from squashcomp.models.plane import Plane
 from squashcomp.search.levels import Level, Scope
 from squashcomp.search.transforms.copies import find_copies
 from squashcomp.search.transforms.dictionary import find_by_frequency, find_sorted
-from squashcomp.search.transforms.masks import find_fill, find_wild
+from squashcomp.search.transforms.masks import find_fill, find_spike, find_wild
 from squashcomp.search.transforms.precision import (
     find_fixed_point,
     find_printed,
@@ -58,6 +58,7 @@ FINDERS = (
     Finder(find_sorted, "if", Scope.HURRIED),
     Finder(find_recurring, "i", Scope.FULL, on_sides=False),
     Finder(find_by_frequency, "i", Scope.FAST),
+    Finder(find_spike, "if", Scope.FAST, on_sides=False),
     Finder(find_fixed_point, "f", Scope.HURRIED),
 )
 COPIES = frozenset(finder for finder in FINDERS if finder.find is find_copies)

@@ -15,6 +15,7 @@ _SAMPLE = 8192
 _MIN_USES = 3  # of the average entry
 _MIN_EVIDENCE, _SURE_COMMON = 0.04, 0.9
 _MIN_GAP_BITS, _SURE_GAP_BITS = 0.3, 6.0
+_EQUAL_PER_ADJACENT = 2  # pairs in a sample; without gaps it is about a half
 _MIN_ROUGHNESS = 0.02  # nats for each value
 _MIN_CATEGORIES = 3
 _MIN_RECURRING = 0.5  # the share of a sample of categories that occurs more than once
@@ -73,9 +74,24 @@ def _survey_gaps(sample: Ints) -> tuple[float, float, float]:
     return bits / max(evidence, 1), evidence / len(sample), common / len(sample)
 
 
+def _has_many_entries(sample: Ints, common: float, count: int) -> bool:
+    """Whether a sorted sample shows a list too long for many entries to be common.
+
+    Equal pairs tell the list's length. Its gaps show in that pairs one apart are much rarer.
+    """
+    gaps = np.diff(sample)
+    pairs = np.count_nonzero(gaps == 0) - common * len(sample) * (1 - 1 / _MIN_USES)
+    most = min(count // _MIN_USES, MAX_ENTRIES)
+    fits = 2 * pairs * most > len(sample) ** 2 and pairs > common * len(sample)
+    return bool(fits and _EQUAL_PER_ADJACENT * np.count_nonzero(gaps == 1) < pairs)
+
+
 def find_sorted(plane: Plane) -> Split | None:
     """Where the values in use have gaps between them."""
-    gap_bits, evidence, common = _survey_gaps(_scattered(plane))
+    sample = _scattered(plane)
+    gap_bits, evidence, common = _survey_gaps(sample)
+    if evidence < _MIN_EVIDENCE and _has_many_entries(sample, common, plane.spec.count):
+        return rank(plane, by_value)
     if evidence < _MIN_EVIDENCE or gap_bits <= _MIN_GAP_BITS:
         return None
     return rank(plane, by_value, certain=gap_bits > _SURE_GAP_BITS and common > _SURE_COMMON)

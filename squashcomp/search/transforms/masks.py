@@ -26,6 +26,10 @@ _USUAL_TENTHS = 9  # of those changes, the smallest, make the usual one
 _INTEGER_JUMP = 4  # among integers, a jump this small means nothing
 _FILL_JUMP, _SURE_JUMP = 2, 20  # times the usual change between neighbours
 
+_MIN_SPIKED_PLANE = 1 << 14  # values; fewer are priced by too small a crop to show a mask's cost
+_MIN_SPIKE_SHARE = 1 / 32
+_SPIKE_FACTOR = 16  # the spike, and all the rest, must be so much commoner than a value beside it
+
 
 def split_ordered(plane: Plane) -> Split:
     return Split(Ordered(), Ordered().split(plane), certain=False)
@@ -98,3 +102,22 @@ def find_fill(plane: Plane) -> Split | None:
             split = set_aside(plane, plane.stored == fill.item())
             return split._replace(certain=jump > _SURE_JUMP * usual)
     return None
+
+
+def find_spike(plane: Plane) -> Split | None:
+    """Set aside a zero or a clipping limit that is far commoner than the values beside it."""
+    if plane.spec.count < _MIN_SPIKED_PLANE:
+        return None
+    ranked = sorted_sample(plane)
+    spikes = []
+    for value in sorted({ranked[0], ranked.dtype.type(0), ranked[-1]}):
+        start, end = ranked.searchsorted(value), ranked.searchsorted(value, "right")
+        if not _MIN_SPIKE_SHARE * len(ranked) <= end - start < len(ranked):
+            continue
+        beside = ranked[[place for place in (start - 1, end) if 0 <= place < len(ranked)]]
+        uses = (ranked.searchsorted(beside, "right") - ranked.searchsorted(beside)).max()
+        if _SPIKE_FACTOR * uses < min(end - start, len(ranked) - (end - start)):
+            spikes.append(plane.stored == value.item())
+    if not spikes:
+        return None
+    return set_aside(plane, np.logical_or.reduce(spikes))._replace(certain=False)
