@@ -39,8 +39,7 @@ class Finder(NamedTuple):
 FINDERS = (
     Finder(find_sparse, "bif", Scope.PROBE),
     Finder(find_wild, "if", Scope.TINY, again=True),
-    Finder(find_copies, "b", Scope.FAST, on_sides=False),  # a mask is too cheap to pay for a parse
-    Finder(find_copies, "i", Scope.FAST),
+    Finder(find_copies, "bi", Scope.FAST),
     Finder(find_fill, "if", Scope.HURRIED, on_sides=False),
     Finder(find_small_floats, "i", Scope.FAST, on_sides=False, rival=True),
     Finder(find_small_float_ranks, "i", Scope.FAST, on_sides=False),

@@ -43,6 +43,29 @@ def test_nothing_is_proposed_without_repeats():
         assert find_copies(Plane.of(values)) is None
 
 
+@pytest.mark.parametrize("period", [2, 7, 300, 20_000])
+@pytest.mark.parametrize("alphabet", [2, 4, 256])
+def test_a_period_is_found_in_any_alphabet(alphabet, period):
+    cycle = np.random.default_rng(8).permutation(max(period, alphabet))[:period] % alphabet
+    cycle[:2] = 0, 1
+    assert find_copies(Plane.of(np.resize(cycle, 100_000))).parts[-1].spec.size < period + 200
+
+
+@pytest.mark.parametrize("level", ["fast", "default"])
+def test_a_pattern_of_missing_values_is_stored_once(level):
+    rng = np.random.default_rng(7)
+    walk = rng.integers(-9, 10, 60_000).cumsum().astype("f4")
+    walk[np.tile(rng.random(300) < 0.3, 200)] = np.nan
+    parts = make.info(make.round_trip(walk, level=level)).parts
+    assert 0 < sum(part.size for part in parts if "(mask)" in part.transform) < 200
+
+
+def test_a_mask_s_equal_rows_are_not_worth_a_parse():
+    disc = (((np.indices((512, 512)) - 256) // 8) ** 2).sum(axis=0) < 1000
+    assert find_copies(Plane.of(disc.astype("i8"))) is None
+    assert find_copies(Plane.of(disc * 7)) is not None
+
+
 def joined(transform, spec, parts):
     parts = iter(parts)
 

@@ -39,7 +39,8 @@ def _proposals(plane: Plane) -> list[tuple[_Probe, bool]]:
     """What to copy, and whether along the columns."""
     spec, table = plane.spec, np.empty(1 << TABLE_BITS, np.int32)
     probes = [_probe(plane, False, table)]
-    if len(spec.shape) > 1:
+    # A mask's rows often come again, but they cost too little to be worth a parse.
+    if len(spec.shape) > 1 and not (spec.dtype.kind == "i" and plane.bounds == (0, 1)):
         values, rows = bits_of(plane.stored).reshape(-1), spec.shape[0]
         if rows >= max(probes[0].length, _FEWEST_ROWS) and repeats_columns(values, rows, table):
             return [(probes[0], True)]

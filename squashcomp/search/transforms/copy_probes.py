@@ -21,6 +21,8 @@ _SAMPLE = _STRIPS * _STRIP
 _LEAST_COST, _MOST_COST = UNIT // 2, 64 * UNIT
 _SPARE_BITS = 8  # that a probed stretch holds beyond those of a distance, so as not to be chance
 _LONGEST_PROBE, _VALUES_PER_PROBE, _EXACT_PROBES = 48, 4, 2048
+_MOST_KEYED = 12
+_CHEAP = -1  # in the table, for a stretch that comes again but is not worth copying
 _FULL_HITS, _LEAST_HITS = 40, 3  # of the quick look: if all were copies, and to look further
 _KEYED_ROWS, _VALUES_PER_COLUMN, _LEAST_COLUMNS, _MOST_COLUMNS = 12, 3072, 512, 4096
 _ROWS_PER_PROBED, _MOST_PROBED_ROWS, _LEAST_REPEATED_ROWS = 16, 48, 0.25
@@ -80,8 +82,11 @@ def _survey(series: NDArray[Any], differenced: bool, counts: Table) -> tuple[Cos
 
 @inline
 def _slot(series: NDArray[Any], at: int, length: int, differenced: bool) -> int:
-    ends = chain(_symbol(series, at, differenced), _symbol(series, at + length - 1, differenced))
-    return hash_bits(chain(ends, _symbol(series, at + length // 2, differenced)), TABLE_BITS)
+    """Longer stretches are of poorer values, so more of those go into the key."""
+    key = _symbol(series, at + length - 1, differenced)
+    for step in range(min(length // 2, _MOST_KEYED)):
+        key = chain(key, _symbol(series, at + step, differenced))
+    return hash_bits(key, TABLE_BITS)
 
 
 @inline
@@ -115,10 +120,15 @@ def _count_hits(
     for number in range(probes):
         at = 1 + _scattered(number, probes, last)
         slot = _slot(series, at, length, differenced)
-        if get(table, slot) and _is_copy(series, at, get(table, slot), length, differenced):
-            hits += stride == 1 and _is_dear(series, at, length, costs)
-        else:
+        earlier = get(table, slot)
+        if earlier == _CHEAP:
+            continue
+        if not (earlier and _is_copy(series, at, earlier, length, differenced)):
             put(table, slot, at)
+        elif _is_dear(series, at, length, costs):
+            hits += 1
+        else:
+            put(table, slot, _CHEAP)
     for earlier in range(1, last, stride):
         slot = _slot(series, earlier, length, differenced)
         at = get(table, slot)
