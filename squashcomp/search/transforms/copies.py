@@ -13,12 +13,13 @@ from squashcomp.search.transforms.copy_probes import (
     repeats_columns,
     repeats_rows,
 )
-from squashcomp.search.transforms.parsing import Costs, parse_series
+from squashcomp.search.transforms.parsing import UNIT, Costs, parse_series
 from squashcomp.transforms.base import Split, bits_of
 from squashcomp.transforms.copies import Copies, Parse, SeriesOrder, changes
 
 _LEAST_VALUES = 96
 _RIVAL_SHARE = 0.6  # of the better probe's, from which the other is worth a parse too
+_FEW_BITS = 4  # of a value, too few for a stretch to come again at another level
 _FEWEST_ROWS, _MOST_COLOURS = 2, 4
 _LEAST_SAVING, _SURE_SAVING = 0.06, 0.5
 _MOSTLY_COPIED = 0.75  # beyond this share, fresh values have few fresh neighbours left
@@ -46,7 +47,8 @@ def _proposals(plane: Plane) -> list[tuple[_Probe, bool]]:
             return [(probes[0], True)]
         if spec.absent is None and repeats_rows(values, spec.shape[-1]):
             return [(probes[0], len(spec.shape) > 2 and rows <= _MOST_COLOURS)]
-    if spec.dtype.kind == "i" and probes[0].share < _MOSTLY_COPIED:
+    may_shift = spec.dtype.kind == "i" and probes[0].costs.most > UNIT * _FEW_BITS
+    if may_shift and probes[0].share < _MOSTLY_COPIED:
         probes.append(_probe(plane, True, table))
     least = max(LEAST_SHARE, _RIVAL_SHARE * max(probe.share for probe in probes))
     return [(probe, False) for probe in probes if probe.share > least]

@@ -21,9 +21,10 @@ _SAMPLE = _STRIPS * _STRIP
 _LEAST_COST, _MOST_COST = UNIT // 2, 64 * UNIT
 _SPARE_BITS = 8  # that a probed stretch holds beyond those of a distance, so as not to be chance
 _LONGEST_PROBE, _VALUES_PER_PROBE, _EXACT_PROBES = 48, 4, 2048
-_MOST_KEYED = 12
+_RICH_LENGTH, _MOST_KEYED = 8, 12
 _CHEAP = -1  # in the table, for a stretch that comes again but is not worth copying
 _FULL_HITS, _LEAST_HITS = 40, 3  # of the quick look: if all were copies, and to look further
+_CLOSER, _CLOSER_SHARE = 6, 0.07  # times the density of the next look, and what that must show
 _KEYED_ROWS, _VALUES_PER_COLUMN, _LEAST_COLUMNS, _MOST_COLUMNS = 12, 3072, 512, 4096
 _ROWS_PER_PROBED, _MOST_PROBED_ROWS, _LEAST_REPEATED_ROWS = 16, 48, 0.25
 
@@ -83,9 +84,11 @@ def _survey(series: NDArray[Any], differenced: bool, counts: Table) -> tuple[Cos
 @inline
 def _slot(series: NDArray[Any], at: int, length: int, differenced: bool) -> int:
     """Longer stretches are of poorer values, so more of those go into the key."""
-    key = _symbol(series, at + length - 1, differenced)
-    for step in range(min(length // 2, _MOST_KEYED)):
-        key = chain(key, _symbol(series, at + step, differenced))
+    key = chain(_symbol(series, at, differenced), _symbol(series, at + length - 1, differenced))
+    key = chain(key, _symbol(series, at + length // 2, differenced))
+    if length > _RICH_LENGTH:
+        for step in range(1, min(length // 2, _MOST_KEYED)):
+            key = chain(key, _symbol(series, at + step, differenced))
     return hash_bits(key, TABLE_BITS)
 
 
@@ -113,9 +116,10 @@ def _is_dear(series: NDArray[Any], at: int, length: int, costs: Costs) -> bool:
 @helper
 def _count_hits(
     series: NDArray[Any], costs: Costs, length: int, probes: int, stride: int, table: Table
-) -> int:
-    """How many of some scattered stretches also start at an earlier multiple of the stride."""
-    last, hits, differenced = len(series) - length, 0, costs.differenced
+) -> tuple[int, int]:
+    """Of some scattered stretches: how many equal another, and how many of the rest also start at
+    an earlier multiple of the stride."""
+    last, mutual, hits, differenced = len(series) - length, 0, 0, costs.differenced
     _clear(table, TABLE_BITS)
     for number in range(probes):
         at = 1 + _scattered(number, probes, last)
@@ -126,7 +130,7 @@ def _count_hits(
         if not (earlier and _is_copy(series, at, earlier, length, differenced)):
             put(table, slot, at)
         elif _is_dear(series, at, length, costs):
-            hits += 1
+            mutual += 1
         else:
             put(table, slot, _CHEAP)
     for earlier in range(1, last, stride):
@@ -135,7 +139,7 @@ def _count_hits(
         if at > earlier and _is_copy(series, at, earlier, length, differenced):
             put(table, slot, 0)
             hits += _is_dear(series, at, length, costs)
-    return hits
+    return mutual, hits
 
 
 @kernel
@@ -144,16 +148,22 @@ def probe_stretches(
 ) -> tuple[float, int, int, int]:
     """The share of stretches that came before, their length, and the bounds of a value's cost.
 
-    The series has at least twice the longest probe. It is read whole only after a quick look.
+    The series has at least twice the longest probe. It is read whole only after two quicker looks.
     """
     size, (costs, mean_cost) = len(series), _survey(series, differenced, table)
     length = min(math.ceil(UNIT * (bit_length(size) + _SPARE_BITS) / mean_cost), _LONGEST_PROBE)
     probes = min(int(math.sqrt(_FULL_HITS * size)), size // _VALUES_PER_PROBE)
-    share = 0.0
-    if _count_hits(series, costs, length, probes, probes // _FULL_HITS | 1, table) >= _LEAST_HITS:
-        probes = min(probes, _EXACT_PROBES)
-        share = _count_hits(series, costs, length, probes, 1, table) / probes
-    return share, length, costs.least, costs.most
+    mutual, hits = _count_hits(series, costs, length, probes, probes // _FULL_HITS | 1, table)
+    common = mutual > LEAST_SHARE * probes
+    if hits >= _LEAST_HITS and not common:  # so few may be luck
+        stride = probes // (_CLOSER * _FULL_HITS) | 1
+        hits = _count_hits(series, costs, length, probes, stride, table)[1]
+        common = hits * stride >= _CLOSER_SHARE * probes
+    if not common:
+        return 0.0, length, costs.least, costs.most
+    probes = min(probes, _EXACT_PROBES)
+    mutual, hits = _count_hits(series, costs, length, probes, 1, table)
+    return (mutual + hits) / probes, length, costs.least, costs.most
 
 
 @kernel

@@ -29,7 +29,7 @@ UNIT = 8  # costs are counted in so many parts of a bit
 
 _COPY_BITS, _NEW_DISTANCE_BITS = 5, 3  # besides the digits of a length, and of a distance
 _LONGER = 4  # times the shortest stretch
-_HASHED = 8  # values of a stretch, at most
+_HASHED, _HASHED_OF_LONG = 8, 20  # values of a stretch, at most; even bits must fill a table
 _CHAIN = 16
 _GOOD_LENGTH = 128  # at which the search stops looking for better
 _MOST_TABLE_BITS = 18
@@ -67,9 +67,9 @@ def fresh_cost(series: Ints, at: int, costs: Costs) -> int:
 
 
 @inline
-def stretch_key(series: Ints, at: int, length: int) -> int:
+def _stretch_key(series: Ints, at: int, length: int, most: int) -> int:
     key = get(series, at + length - 1)
-    for step in range(0, length - 1, (length + _HASHED - 1) // _HASHED):
+    for step in range(0, length - 1, (length + most - 1) // most):
         key = chain(key, get(series, at + step))
     return int(key)
 
@@ -78,8 +78,8 @@ def stretch_key(series: Ints, at: int, length: int) -> int:
 def _slots(matcher: _Matcher, at: int) -> tuple[int, int]:
     """Near the end, where a stretch does not fit, a shorter one stands for it."""
     series, bits, left = matcher.series, matcher.bits, len(matcher.series) - at
-    short = stretch_key(series, at, min(matcher.shortest, left))
-    long = stretch_key(series, at, min(_LONGER * matcher.shortest, left))
+    short = _stretch_key(series, at, min(matcher.shortest, left), _HASHED)
+    long = _stretch_key(series, at, min(_LONGER * matcher.shortest, left), _HASHED_OF_LONG)
     return hash_bits(short, bits), (1 << bits) + hash_bits(long, bits)
 
 
