@@ -34,6 +34,10 @@ class Finder(NamedTuple):
     with_mixture: bool = True  # it is asked even where the mixture is tried
     rival: bool = False  # where it applies, a later one must win a trial, however sure it is
 
+    def spends(self, split: Split) -> "frozenset[Finder]":
+        """The finders that its split's parts need not ask."""
+        return frozenset(() if self.again and split.certain else (self,))
+
 
 # In order of precedence.
 FINDERS = (

@@ -52,9 +52,20 @@ class Level:
     lzma_preset: int | None  # for bytes that are not numbers; None stands for zstd
     text_preset: int | None  # the same, for what a table leaves over
     named_codes_up_to: int = 0  # values in a block of integers
-    tries_transforms: bool = True  # those that are not sure to pay
+    trials: "Trials | None" = None  # with none, only transforms that are sure to pay are used
     for_short_arrays: "Level | None" = None  # a call on one should take about a millisecond
     also: "tuple[Level, ...]" = ()  # these encode too, and the shortest payload is kept
+
+
+class Trials(NamedTuple):
+    """How proposals of transforms are priced."""
+
+    level: Level  # that encodes a crop of each part
+    least: int  # values in a crop
+    most: int
+    thinning: int  # between those, one value in so many
+    saving: float  # the share that a further transform must save, since it takes time
+    doubts: bool = False  # a finder that is sure is priced too, against all the others
 
 
 _QUICK_LANE = LaneBudget(
@@ -96,7 +107,7 @@ _FULL_LANE = LaneBudget(
     scale_samples=1 << 15,
 )
 
-FAST = Level(
+_UNTRIED = Level(
     scope=Scope.FAST,
     hurried_below=SHORT,
     mixture=False,
@@ -110,6 +121,9 @@ FAST = Level(
     lzma_preset=None,
     text_preset=None,
 )
+_PROBE = replace(_UNTRIED, scope=Scope.PROBE, hurried_below=0, short_model_below=1 << 14)
+PROBING = Trials(_PROBE, least=1024, most=4096, thinning=16, saving=0.01)
+FAST = replace(_UNTRIED, trials=PROBING)
 DEFAULT = Level(
     scope=Scope.FULL,
     hurried_below=0,
@@ -123,6 +137,7 @@ DEFAULT = Level(
     contexts_from_rows=1000,
     lzma_preset=6,
     text_preset=6,
+    trials=PROBING,
     for_short_arrays=FAST,
 )
 MAX = Level(
@@ -139,10 +154,7 @@ MAX = Level(
     lzma_preset=6,
     text_preset=9 | lzma.PRESET_EXTREME,
     named_codes_up_to=10_000,
+    trials=Trials(DEFAULT, least=1 << 18, most=1 << 18, thinning=1, saving=0.001, doubts=True),
     also=(DEFAULT,),
-)
-# No user's level: it only prices a crop for the planner.
-PROBE = replace(
-    FAST, scope=Scope.PROBE, hurried_below=0, short_model_below=1 << 14, tries_transforms=False
 )
 LEVELS = {"fast": FAST, "default": DEFAULT, "max": MAX}

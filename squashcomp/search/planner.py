@@ -1,8 +1,9 @@
 """Choosing a plane's transforms and models by codelength, from the data alone.
 
-Each finder looks at a sample and says whether its transform applies. Where it cannot be sure of a
-gain, the parts are priced by really encoding a crop of each. The numeric models code the leaves,
-and the symbol model then takes over where it does better.
+Each finder looks at a sample and may propose a split, which the evaluator prices. Below `max`, a
+finder that is sure is trusted: `bench/regret.py` shows that this loses little, and less than small
+crops would. The numeric models code the leaves, and the symbol model then takes over
+where it does better.
 """
 
 from typing import Any
@@ -15,11 +16,10 @@ from squashcomp.models.plane import RAW, Plane, PlaneSpec
 from squashcomp.payload.budget import PLANE_VALUES_PER_BYTE
 from squashcomp.payload.planes import MAX_DEPTH, leaf, part_depths
 from squashcomp.search.drafts import Candidate, Draft, Hint
+from squashcomp.search.evaluator import Evaluator
 from squashcomp.search.finders import COPIES, NOT_FOR_SIDES, Finder, finders_for
-from squashcomp.search.geometry import crop, plain_geometry
 from squashcomp.search.leaves import encode_leaf
-from squashcomp.search.levels import PROBE, Level
-from squashcomp.search.sampling import sample_of
+from squashcomp.search.levels import PROBING, Level
 from squashcomp.search.symbols.choice import LEAST_BYTES, takes_plane
 from squashcomp.search.symbols.placement import place_symbols
 from squashcomp.search.symbols.signs import shows_symbols
@@ -35,11 +35,6 @@ from squashcomp.transforms.steps import Difference, Step
 ROOT_VALUES_PER_BYTE = 2
 PLANES_PER_TREE = PLANE_VALUES_PER_BYTE // ROOT_VALUES_PER_BYTE
 
-_SMALLEST_PROBE, _LARGEST_PROBE = 1024, 4096
-_VALUES_PER_PROBED = 16
-_PLACES_PER_PRESENT = 4  # an emptier crop is replaced by a sample of the present values
-_PROBE_OVERHEAD = 8  # bytes of a crop's encoding that do not grow with the plane
-_MARGIN = 0.99  # a further transform must save this much, since it takes time
 _SURE_COPIES = 0.6  # of a plane's price; copies that take more are checked against none
 _KEPT_PLANES = 6  # as large as the root, for the symbol model
 _HINTS: dict[type[Transform], Hint] = {
@@ -51,25 +46,13 @@ _HINTS: dict[type[Transform], Hint] = {
 }
 
 
-def price(plane: Plane, least: int = _SMALLEST_PROBE) -> float:
+def price(plane: Plane, least: int = PROBING.least) -> float:
     """About how many bytes a plane will take, from a crop of at least `least` values."""
-    if plane.spec.dtype == RAW or not plane.spec.size:
-        return plane.spec.size
-    size = max(min(plane.spec.size // _VALUES_PER_PROBED, _LARGEST_PROBE), least)
-    part, _ = crop(plane, plain_geometry(plane.spec), size)
-    if _PLACES_PER_PRESENT * part.spec.count < min(plane.spec.count, part.spec.size):
-        part = Plane.of(sample_of(plane, size).copy())
-    spent = len(encode_plane(part, PROBE))
-    fixed = min(spent, _PROBE_OVERHEAD)
-    return fixed + (spent - fixed) * plane.spec.count / max(part.spec.count, 1)
-
-
-def _price_split(split: Split) -> float:
-    return sum(price(part) for part in split.parts)
+    return Evaluator(PROBING._replace(least=least), encode_plane).price(plane)
 
 
 def _price_unsplit(plane: Plane) -> float:
-    return _price_split(split_ordered(plane)) if plane.spec.dtype.kind == "f" else price(plane)
+    return Evaluator(PROBING, encode_plane).price_unsplit(plane)
 
 
 def _restores(split: Split, plane: Plane) -> bool:
@@ -94,33 +77,6 @@ def _added_values(split: Split, plane: Plane) -> int:
     return plane.spec.size + sum(map(_budgeted, split.parts)) - _budgeted(plane)
 
 
-class _Doubts:
-    """The splits that may pay. Only the cheapest so far is kept, since each holds whole planes."""
-
-    def __init__(self) -> None:
-        self.finders: list[Finder] = []
-        self._splits: dict[Finder, Split] = {}
-        self._prices: dict[Finder, float] = {}
-
-    def add(self, finder: Finder, split: Split) -> None:
-        self.finders.append(finder)
-        self._splits[finder] = split
-        if len(self._splits) > 1:
-            best = self._cheapest()
-            self._splits = {best: self._splits[best]}
-
-    def _cheapest(self) -> Finder:
-        for finder, split in self._splits.items():
-            if finder not in self._prices:
-                self._prices[finder] = _price_split(split)
-        return min(self._splits, key=self._prices.__getitem__)
-
-    def settle(self, plane: Plane, spent: set[Finder]) -> Split | None:
-        best, to_beat = self._cheapest(), _price_unsplit(plane) * _MARGIN
-        spent |= {best, *(finder for finder in self.finders if self._prices[finder] >= to_beat)}
-        return self._splits[best] if self._prices[best] < to_beat else None
-
-
 class _Tree:
     """Encodes one plane, within the budget for all the planes that it becomes."""
 
@@ -136,26 +92,24 @@ class _Tree:
         return split if split.transform.KINDS != "f" or _restores(split, plane) else None
 
     def _choose_split(self, plane: Plane, spent: set[Finder]) -> Split | None:
-        """The first that is sure; else the cheapest of the rest, if it pays.
-
-        Adds to `spent` the finders that the parts need not ask again.
-        """
-        doubts = _Doubts()
+        """Adds to `spent` the finders that the parts need not ask again."""
+        trials = self._level.trials
+        evaluator = Evaluator(trials or PROBING, encode_plane)
         # A trial would take as long again. Of the doubtful, only fixed point nearly always wins.
         untried = plane.spec.size < self._level.hurried_below
         for finder in finders_for(plane, self._level):
             split = None  # the last one's planes go before the next one's come
             if finder in spent or (split := self._find(finder, plane)) is None:
                 continue
-            if split.certain and not any(other.rival for other in doubts.finders):
-                if not finder.again:
-                    spent.add(finder)
+            doubted = (trials and trials.doubts) or any(each.rival for each in evaluator.proposers)
+            if split.certain and not doubted:
+                spent |= finder.spends(split)
                 return split
             if untried and isinstance(split.transform, FixedPoint):
                 return split
-            if not untried and self._level.tries_transforms:
-                doubts.add(finder, split)
-        return doubts.settle(plane, spent) if doubts.finders else None
+            if trials and not untried:
+                evaluator.propose(finder, split)
+        return evaluator.settle(plane, spent)
 
     def _candidate(self, plane: Plane, hint: Hint | None) -> Candidate | None:
         """Keep a plane for the symbol model, if that can take it and memory allows."""
@@ -208,9 +162,11 @@ def _hint_of(split: Split) -> Hint | None:
     return _HINTS.get(type(split.transform))
 
 
-def encode_plane(plane: Plane, level: Level, depth: int = 0) -> bytes:
+def encode_plane(
+    plane: Plane, level: Level, spent: frozenset[Finder] = frozenset(), depth: int = 0
+) -> bytes:
     """Floating-point warnings are the caller's to silence."""
-    draft = _Tree(plane, level).draft(plane, depth, frozenset())
+    draft = _Tree(plane, level).draft(plane, depth, spent)
     if level.symbol_saving is not None:
         place_symbols(draft, plane.spec.count, level.symbol_saving)
     return draft.payload()

@@ -79,7 +79,9 @@ def test_the_planner_stops_where_a_decoder_would(depth):
     for _ in range(20):
         plane = to_plane(unfriendly(rng, (2500,)))
         with np.errstate(all="ignore"):
-            restored = decode_plane(encode_plane(plane, levels.DEFAULT, depth), plane.spec, depth)
+            restored = decode_plane(
+                encode_plane(plane, levels.DEFAULT, depth=depth), plane.spec, depth
+            )
         assert restored.tobytes() == plane.values.tobytes()
 
 
