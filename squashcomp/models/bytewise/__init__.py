@@ -1,0 +1,1 @@
+"""Context mixing over bytes that are not numbers."""
