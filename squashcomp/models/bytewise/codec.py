@@ -51,7 +51,7 @@ from squashcomp.models.mixture.numerics import chance, limited
 # Frozen: stored files depend on these constants.
 _MIXERS = 4
 _INPUTS = 3 * CONTEXTS
-# Where each mixer's sets of weights start: by the byte so far, the last byte, the match, the orders.
+# Each mixer's first set. They go by the byte so far, the last byte, the match and the orders.
 _FIRST_SETS = tuple(np.cumsum([0, 256, 256, 3 * LENGTH_CLASSES, 1 << ORDERS - 1]).tolist())
 _FIRST_WEIGHTS = (0.06, 0.09, 0.0)  # for each kind of evidence
 _LEAST_RATE, _EXTRA_RATE, _RATE_HALF_LIFE = 0.0015, 0.008, 20_000  # the last in bytes
@@ -144,14 +144,14 @@ def _run(buffer: RangeBuffer, text: NDArray[np.uint8]) -> None:
 
 
 def encode(data: Buffer) -> bytes | None:
-    """None if the result would be longer than the data."""
+    """None if the result would be no shorter than the data."""
     buffer, out = writing_buffer(len(data) // 4, 0), FieldWriter()
     with StandardFloats():
         _run(buffer, np.frombuffer(bytearray(MARGIN) + data, np.uint8))
     if is_full(buffer):
         return None
     write_buffer(out, buffer)
-    return out.getvalue()
+    return out.getvalue() if len(out) < len(data) else None
 
 
 def decode(payload: Buffer, size: int) -> bytes:
