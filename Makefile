@@ -6,7 +6,7 @@ FUZZ_TESTS := tests/container/test_fuzz_streams.py tests/models/test_nonsense_pl
 	tests/models/test_round_trips.py tests/payload/test_table_nonsense.py \
 	tests/models/lane tests/models/test_linear_residuals.py tests/payload/test_narrow_integers.py \
 	tests/models/test_symbols.py tests/search/test_copies.py \
-	tests/compiler/test_transposing.py tests/golden/test_golden_files.py
+	tests/models/test_bytewise.py tests/compiler/test_transposing.py tests/golden/test_golden_files.py
 
 .PHONY: demo test fuzz lint check-constants check-releases bench bench-theory
 

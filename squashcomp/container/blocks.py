@@ -34,6 +34,7 @@ class Method(IntEnum):
     MODEL = 4
     CODE = 5  # one of the five named codes
     ZSTD = 6
+    CM = 7  # context mixing
 
 
 NUMERIC = (Method.MODEL, Method.CODE)

@@ -1,4 +1,4 @@
-"""Bytes that are not numbers: stored, or under deflate, lzma or zstd."""
+"""Bytes that are not numbers: stored, or under deflate, lzma, zstd or context mixing."""
 
 import lzma
 import zlib
@@ -11,7 +11,7 @@ from squashcomp.errors import CorruptDataError, require
 # Frozen: stored files depend on these constants.
 MIN_DICTIONARY_BYTES, MAX_DICTIONARY_BYTES = 1 << 12, 1 << 23  # of lzma; the most is as in `xz -6`
 RAW_DEFLATE = -15
-GENERAL_METHODS = (Method.STORED, Method.DEFLATE, Method.LZMA, Method.ZSTD)  # by their ids
+GENERAL_METHODS = (Method.STORED, Method.DEFLATE, Method.LZMA, Method.ZSTD, Method.CM)  # by id
 # Deflate starts from this text, so a .npy or WAV header costs little more than its numbers.
 HEADER_DICTIONARY = (
     b"WAVEfmt (\0\0\0\xfe\xff\1\0\0\0\0\0\x10\0\x80\0\0\xaa\0\x38\x9b\x71fact\4\0\0\0LIST"
@@ -43,6 +43,10 @@ def unpack(method: Method, payload: Buffer, size: int, dictionary: bytes) -> Buf
         return payload
     if method == Method.ZSTD:
         return _unpack_zstd(payload, size)
+    if method == Method.CM:
+        from squashcomp.models.bytewise import codec  # which loads numba
+
+        return codec.decode(payload, size)
     decoder: Any
     if method == Method.DEFLATE:
         decoder = zlib.decompressobj(RAW_DEFLATE, zdict=dictionary)

@@ -55,7 +55,7 @@ def encode_items(array: NDArray[Any], level: Level) -> bytes:
     listed = np.ascontiguousarray(opaque(array)).reshape(-1)
     distinct, numbers = np.unique(listed, return_inverse=True)
     numbered = 2 * len(distinct) <= len(listed)
-    piece = encode_bytes((distinct if numbered else listed).tobytes(), level.lzma_preset)
+    piece = encode_bytes((distinct if numbered else listed).tobytes(), level)
     out = FieldWriter()
     out.uint(len(distinct) if numbered else 0)
     out.uint(GENERAL_METHODS.index(piece.method))

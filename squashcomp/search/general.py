@@ -9,8 +9,9 @@ import numpy as np
 from squashcomp.container.blocks import Method, Piece
 from squashcomp.container.fields import Buffer
 from squashcomp.payload.general import HEADER_DICTIONARY, RAW_DEFLATE, lzma_filters
+from squashcomp.search.levels import Level
 
-PRESET, QUICK_PRESET = 6, 1
+QUICK_PRESET = 1
 ZSTD_LEVEL = 6
 DEFLATE_UP_TO_BYTES = 1 << 12
 LZMA_FROM_BYTES = 129  # past the usual .npy header; lzma takes longer to start than to run here
@@ -23,15 +24,17 @@ NOISE_SHARE = 0.999
 WORD_BYTES = 8
 
 
-def encode_bytes(data: Buffer, preset: int | None = PRESET) -> Piece:
+def encode_bytes(data: Buffer, level: Level) -> Piece:
     """The shortest of the general methods. Without a preset, zstd takes the place of lzma."""
-    pieces = [Piece(Method.STORED, len(data), data)]
+    pieces, preset = [Piece(Method.STORED, len(data), data)], level.lzma_preset
     if 0 < len(data) <= DEFLATE_UP_TO_BYTES:
         pieces.append(Piece(Method.DEFLATE, len(data), pack_deflate(data, HEADER_DICTIONARY)))
     if len(data) >= LZMA_FROM_BYTES and preset is None:
         pieces.append(Piece(Method.ZSTD, len(data), pack_zstd(data)))
     elif len(data) >= LZMA_FROM_BYTES and preset is not None and not _is_noise(data):
         pieces.append(Piece(Method.LZMA, len(data), pack_lzma(data, preset)))
+        if level.mixture and (mixed := pack_cm(data)):
+            pieces.append(Piece(Method.CM, len(data), mixed))
     return min(pieces, key=lambda piece: len(piece.payload))
 
 
@@ -75,6 +78,13 @@ def pack_zstd(data: Buffer, level: int = ZSTD_LEVEL, far: bool = False) -> bytes
         level, source_size=len(data), window_log=window, enable_ldm=True
     )
     return zstandard.ZstdCompressor(compression_params=settings).compress(data)
+
+
+def pack_cm(data: Buffer) -> bytes | None:
+    """Under context mixing, unless that saves nothing."""
+    from squashcomp.models.bytewise import codec  # which loads numba
+
+    return codec.encode(data)
 
 
 def _is_noise(data: Buffer) -> bool:

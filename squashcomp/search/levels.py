@@ -41,7 +41,7 @@ class LaneBudget(NamedTuple):
 class Level:
     scope: Scope
     hurried_below: int  # smaller planes get the hurried scope, and no trials of transforms
-    mixture: bool  # it is tried on every plane
+    mixture: bool  # it is tried on every plane, and context mixing on bytes
     symbol_saving: float | None  # the share that the symbol model must save; None leaves it out
     short_model_below: int  # values in a plane
     lane: LaneBudget

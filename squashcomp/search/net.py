@@ -9,7 +9,7 @@ import math
 
 from squashcomp.container.blocks import Method, Piece
 from squashcomp.container.fields import Buffer
-from squashcomp.search.general import pack_lzma, pack_zstd
+from squashcomp.search.general import pack_cm, pack_lzma, pack_zstd
 from squashcomp.search.repeated_share import GOLDEN_STEP, WORD_BYTES, repeated_share
 
 _LEAST_BYTES = 32  # of a payload; a general method's own framing would take much of that
@@ -31,6 +31,7 @@ _LZMA_FLOOR = 0.45  # lzma's size as a share of zstd's, at best; on noise it is 
 _SLACK, _WIDE_SLACK, _SETTINGS_SLACK = 0.25, 0.06, 0.12
 _SLACK_FOR_REPEATS = 1.5  # times their share: long ones come with short ones that no look shows
 _LEAST_GAIN = 0.005  # lzma is at its slowest on noise, where it would tie
+_BYTES_PER_MIXED, _MIXING_SLACK = 16, 0.3  # context mixing's sample, and its slack
 
 
 def general_rival(data: Buffer, item_bytes: int, to_beat: int, preset: int | None) -> Piece | None:
@@ -43,6 +44,24 @@ def general_rival(data: Buffer, item_bytes: int, to_beat: int, preset: int | Non
         pieces += [Piece(Method.LZMA, len(data), each) for each in net.try_lzma(preset)]
     shorter = (piece for piece in pieces if len(piece.payload) < to_beat)
     return min(shorter, key=lambda piece: len(piece.payload), default=None)
+
+
+def mixed_rival(data: Buffer, to_beat: int) -> Piece | None:
+    """The data under context mixing, if that takes under `to_beat` bytes."""
+    if to_beat <= _LEAST_BYTES:
+        return None
+    sample = _sample(data, max(len(data) // _BYTES_PER_MIXED, _WIDE_SAMPLE), _WIDE_WINDOWS)
+    mixed = pack_cm(sample)
+    if mixed and len(sample) < len(data):
+        estimate = len(mixed) / len(sample) * len(data)
+        mixed = pack_cm(data) if _may_win(estimate, _MIXING_SLACK, len(data), to_beat) else None
+    return Piece(Method.CM, len(data), mixed) if mixed and len(mixed) < to_beat else None
+
+
+def _may_win(estimate: float, slack: float, size: int, to_beat: int) -> bool:
+    """The more that a method has found, the more there may be left to find."""
+    found = max(1 - estimate / size, 0)
+    return estimate * (1 - slack * found + _LEAST_GAIN) < to_beat
 
 
 class _Net:
@@ -112,9 +131,7 @@ class _Net:
         return self._may_win(packed * whole / part * (1 - self._repeated), _WIDE_SLACK)
 
     def _may_win(self, estimate: float, slack: float) -> bool:
-        """The more that lzma has found, the more there may be left to find."""
-        found = max(1 - estimate / len(self._data), 0)
-        return estimate * (1 - slack * found + _LEAST_GAIN) < self._to_beat
+        return _may_win(estimate, slack, len(self._data), self._to_beat)
 
     def _pack_aligned(self, data: Buffer, preset: int) -> bytes:
         """With contexts keyed by a byte's place in its item. For single bytes, these are xz's own.

@@ -31,7 +31,7 @@ class StoredBlockWarning(UserWarning):
 def encode_segment(segment: Segment, level: Level, request: CodeRequest | None) -> Piece:
     data, grid = segment.data, segment.grid
     if grid is None and not segment.is_table:
-        return encode_bytes(data, level.lzma_preset)
+        return encode_bytes(data, level)
     from squashcomp.compiler.float_mode import StandardFloats
 
     with StandardFloats():
@@ -45,13 +45,15 @@ def encode_segment(segment: Segment, level: Level, request: CodeRequest | None) 
         warnings.warn(message, StoredBlockWarning, stacklevel=1)
         return stored
     in_doubt = segment.guessed and _lzma_may_win(segment, piece)
-    rival = encode_bytes(data, level.lzma_preset) if in_doubt else stored
+    rival = encode_bytes(data, level) if in_doubt else stored
     best = piece if len(piece.payload) < len(rival.payload) else rival
-    if grid is None or in_doubt:
+    if in_doubt or (grid is None and not level.mixture):
         return best
-    from squashcomp.search.net import general_rival
+    from squashcomp.search.net import general_rival, mixed_rival
 
-    return general_rival(data, grid.item_bytes, len(best.payload), level.lzma_preset) or best
+    if grid is not None:
+        best = general_rival(data, grid.item_bytes, len(best.payload), level.lzma_preset) or best
+    return (mixed_rival(data, len(best.payload)) if level.mixture else None) or best
 
 
 def _encode_modelled(

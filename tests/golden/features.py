@@ -97,6 +97,7 @@ def inputs():
     yield "raw", stereo.tobytes() + b"\1", {"dtype": "<i4", "channels": 2}
     yield "text", make.prose_bytes(1500), {}
     yield "text-fast", make.prose_bytes(1500), {"level": "fast"}
+    yield "text-max", make.prose_bytes(1500) + make.table_bytes(40), {"level": "max"}
     yield "noise", np.random.default_rng(0).bytes(40), {}
     weather = (SAMPLES / "airport-weather.csv").read_bytes()
     yield "table", weather, {}

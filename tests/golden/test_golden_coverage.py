@@ -39,7 +39,7 @@ def test_every_model_transform_and_format_has_a_golden_file():
     assert {stream.kind for stream in streams} == {"array", "npy", "wav", "raw", "table", "bytes"}
     parts = [part for stream in streams for part in stream.parts]
     models = {part.model for part in parts}
-    general = {"stored", "deflate", "lzma", "zstd"}
+    general = {"stored", "deflate", "lzma", "zstd", "cm"}
     assert models >= {load_model(each).NAME for each in MODELS} | general
     assert all(any(code in model for model in models) for code in make.CODES)
     steps = models | {step.split(" (")[0] for part in parts for step in part.transform.split(" > ")}

@@ -48,3 +48,18 @@ def test_any_payload_gives_bytes_of_the_stated_size():
     assert {len(codec.decode(payload, 2000)) for payload in payloads} == {2000}
     text = make.prose_bytes(1000)
     assert codec.decode(codec.encode(text)[:100], len(text)) != text
+
+
+@pytest.mark.parametrize("kind", ["bytes", "items", "cells", "numbers"])
+def test_max_uses_it_wherever_there_is_text(kind):
+    text = (ROOT / "docs" / "lanes.md").read_text(encoding="utf-8").encode("ascii", "ignore")
+    lines = text.translate(None, b',"').splitlines()
+    rows = (b"%d,%d,%s\n" % (row, row * row, line) for row, line in enumerate(lines))
+    data = {
+        "bytes": text,
+        "items": np.array(lines),
+        "cells": b"".join(rows),
+        "numbers": np.frombuffer(text, "u1"),
+    }[kind]
+    assert "cm" in {part.model for part in make.info(make.round_trip(data, level="max")).parts}
+    assert "cm" not in {part.model for part in make.info(make.round_trip(data)).parts}

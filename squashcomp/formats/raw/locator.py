@@ -87,7 +87,7 @@ def _beats_lzma(head: memoryview, layout: RawLayout, near: int) -> bool:
     samples = [head[place : place + size] for place in places]
     if ours < sum(lzma_floor(sample) / len(sample) for sample in samples):
         return True
-    theirs = sum(len(encode_bytes(sample).payload) / len(sample) for sample in samples)
+    theirs = sum(len(encode_bytes(sample, DEFAULT).payload) / len(sample) for sample in samples)
     return ours < LZMA_MARGIN * theirs
 
 

@@ -43,7 +43,7 @@ from squashcomp.models.bytewise.counters import (
     evidence,
     find_buckets,
     new_counters,
-    read_node,
+    read_nodes,
     unseen_orders,
 )
 from squashcomp.models.mixture.numerics import chance, limited
@@ -117,17 +117,17 @@ def _code_bytes(buffer: RangeBuffer, past: Past, counters: Counters, mixers: _Mi
             if place & 3 == 3:
                 find_buckets(counters, past.keys, known)
                 node = 1
-            reading = read_node(counters, node)
+            nodes = read_nodes(counters, node)
             hint = (expected | 256) >> place
             sets = (
                 _FIRST_SETS[0] + known,
                 _FIRST_SETS[1] + last,
                 _FIRST_SETS[2] + 3 * length_class + (hint & 1 if hint >> 1 == known else 2),
-                _FIRST_SETS[3] + unseen_orders(reading),
+                _FIRST_SETS[3] + unseen_orders(nodes),
             )
             truth = bool(byte >> place & 1)
-            coder, bit = _code_mixed(coder, mixers, sets, evidence(reading), rate, truth)
-            count_bit(counters, reading, bit)
+            coder, bit = _code_mixed(coder, mixers, sets, evidence(nodes), rate, truth)
+            count_bit(counters, nodes, bit)
             known, node = known << 1 | bit, node << 1 | bit
         put(past.text, position, known & 0xFF)
         advance(past, position + 1)

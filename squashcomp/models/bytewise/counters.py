@@ -48,7 +48,7 @@ class Counters(NamedTuple):
     meanings: NDArray[np.float32]  # the log-odds that follow each history of bits, in each context
 
 
-class Reading(NamedTuple):
+class Nodes(NamedTuple):
     """One node of every context."""
 
     places: Lanes
@@ -88,37 +88,37 @@ def find_buckets(counters: Counters, keys: Ints, high_half: int) -> None:
 
 
 @inline
-def read_node(counters: Counters, node: int) -> Reading:
+def read_nodes(counters: Counters, node: int) -> Nodes:
     places = load(counters.buckets, 0, CONTEXTS) + node
     slots = gather(counters.table, places)
     counts = slots & _MOST_COUNT
     history = 1 << at_most(counts, _HISTORY_BITS) | slots >> 8 & (1 << _HISTORY_BITS) - 1
     ages = at_most(counts >> _AGE_SHIFT, _AGES - 1)
     histories = load(_FIRST_MEANINGS, 0, CONTEXTS) + ages * _HISTORIES + history
-    return Reading(places, slots, histories, gather(counters.meanings, histories))
+    return Nodes(places, slots, histories, gather(counters.meanings, histories))
 
 
 @inline
-def unseen_orders(reading: Reading) -> int:
+def unseen_orders(nodes: Nodes) -> int:
     """A bit for each order from 1."""
-    return int(mask_below(reading.slots & _MOST_COUNT, 1) >> 1 & (1 << ORDERS - 1) - 1)
+    return int(mask_below(nodes.slots & _MOST_COUNT, 1) >> 1 & (1 << ORDERS - 1) - 1)
 
 
 @inline
-def evidence(reading: Reading) -> tuple[Lanes, Lanes, Lanes]:
+def evidence(nodes: Nodes) -> tuple[Lanes, Lanes, Lanes]:
     """What the counts, the histories and the leanings say, as log-odds."""
-    leaning = (as_floats(reading.slots >> 16) + 0.5) * (1 / _UNIT)
-    return log2((0.5 + leaning) / (0.5 - leaning)), reading.meanings, leaning * 4.0
+    leaning = (as_floats(nodes.slots >> 16) + 0.5) * (1 / _UNIT)
+    return log2((0.5 + leaning) / (0.5 - leaning)), nodes.meanings, leaning * 4.0
 
 
 @inline
-def count_bit(counters: Counters, reading: Reading, bit: int) -> None:
-    slots = reading.slots
+def count_bit(counters: Counters, nodes: Nodes, bit: int) -> None:
+    slots = nodes.slots
     counts, leaning = slots & _MOST_COUNT, slots >> 16
     gap = bit * (_UNIT - 1) - _UNIT // 2 - leaning
     leaning = leaning + truncated(as_floats(gap) / (as_floats(counts) + _PRIOR_COUNT))
     slots = leaning << 16 | (slots << 1 & 0xFE00 | bit << 8) | at_most(counts + 1, _MOST_COUNT)
-    meanings = reading.meanings + (bit - chance(reading.meanings)) * _MEANING_RATE
+    meanings = nodes.meanings + (bit - chance(nodes.meanings)) * _MEANING_RATE
     for context in range(CONTEXTS):
-        put(counters.table, lane(reading.places, context), lane(slots, context))
-        put(counters.meanings, lane(reading.histories, context), lane(meanings, context))
+        put(counters.table, lane(nodes.places, context), lane(slots, context))
+        put(counters.meanings, lane(nodes.histories, context), lane(meanings, context))

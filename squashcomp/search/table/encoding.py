@@ -15,7 +15,7 @@ from squashcomp.payload.table.codec import FIRST_METHODS, LATER_METHOD, find_rou
 from squashcomp.payload.table.layout import Table, max_leftover_bytes, write_layout
 from squashcomp.payload.table.scales import FIXED
 from squashcomp.search.arrays import encode_columns
-from squashcomp.search.general import pack_deflate, pack_lzma, pack_zstd
+from squashcomp.search.general import pack_cm, pack_deflate, pack_lzma, pack_zstd
 from squashcomp.search.levels import Level
 from squashcomp.search.planner import ROOT_VALUES_PER_BYTE
 from squashcomp.search.table.names import column_names
@@ -124,6 +124,8 @@ def write_leftovers(out: FieldWriter, data: bytes, level: Level) -> None:
         packed[Method.ZSTD] = pack_zstd(data)
     else:
         packed[Method.LZMA] = pack_lzma(data, level.text_preset, pb=aligned_bits)
+    if level.mixture and (mixed := pack_cm(data)):
+        packed[Method.CM] = mixed
     if len(data) <= _MAX_DEFLATE_BYTES:
         packed[Method.DEFLATE] = pack_deflate(data, dictionary=b"")
     method = min(packed, key=lambda method: len(packed[method]) + 2 * (method != Method.STORED))
