@@ -102,4 +102,4 @@ def test_no_two_classes_share_a_name():
 
 def test_the_folders_of_the_tests_are_those_of_the_package():
     folders = {path.parent.name for path in Path(__file__).parent.glob("*/test_*.py")}
-    assert folders - set(DEPTH) == {"docs", "golden"}
+    assert folders - set(DEPTH) == {"benchmarks", "docs", "golden"}

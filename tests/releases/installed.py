@@ -52,7 +52,7 @@ def encoder(release):
     with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(ROOT)}, **pipes) as worker:
 
         def compress(data, options):
-            pickle.dump((data, options), worker.stdin)
+            pickle.dump((data, options), worker.stdin, protocol=5)  # which keeps byte order
             worker.stdin.flush()
             return pickle.load(worker.stdout)
 
