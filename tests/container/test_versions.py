@@ -55,7 +55,7 @@ FRAMES = {
 }
 PIECES = {
     "method": Piece(15, 4, b"abcd"),
-    "model": Piece(Method.MODEL, 4, b"\x06abc", NUMBERS),
+    "model": Piece(Method.MODEL, 4, b"\x1fabc", NUMBERS),
     "transform": Piece(Method.MODEL, 4, UNUSED_ID, NUMBERS),
     "method for items": Piece(Method.MODEL, 4, b"\0" + UNUSED_ID, STRINGS),
     "named code": Piece(Method.CODE, 4, UNUSED_ID, NUMBERS),

@@ -181,9 +181,9 @@ def test_measurements_are_turned_away_before_any_trial(name, monkeypatch):
 
 
 def test_fast_never_uses_it_and_the_other_levels_do():
-    labels = repeats.labelled_regions(np.random.default_rng(2))
+    times = repeats.clustered_times(np.random.default_rng(6))
     for level in make.LEVELS:
-        parts = make.info(squashcomp.compress(labels, level=level)).parts
+        parts = make.info(squashcomp.compress(times, level=level)).parts
         assert any(part.model == "symbols" for part in parts) == (level != "fast")
 
 
