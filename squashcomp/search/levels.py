@@ -86,13 +86,13 @@ _QUICK_LANE = LaneBudget(
 _USUAL_LANE = LaneBudget(
     time_share=0.003,
     candidates=16,
-    scored=4096,
+    scored=2048,
     least_quad_bits=0.008,
     least_class_bits=0.001,
-    thinning=12,
+    thinning=24,
     bin_values=2048,
-    page_samples=1 << 15,
-    scale_samples=8192,
+    page_samples=1 << 14,
+    scale_samples=4096,
     coarseness=1,
 )
 _FULL_LANE = LaneBudget(
@@ -131,7 +131,7 @@ DEFAULT = Level(
     symbol_saving=0.05,
     short_model_below=SHORT,
     lane=_USUAL_LANE,
-    small_lane=_USUAL_LANE._replace(scale_samples=4096, trials=False),
+    small_lane=_USUAL_LANE._replace(trials=False),
     references=4,
     column_pairs=1 << 21,
     contexts_from_rows=1000,
