@@ -42,6 +42,8 @@ _COUNTS_FOR_MANTISSA = (1 << 14, 1 << 18)  # from which tokens keep a second bit
 # Bits lost where a lane begins: in any case; for each bit that smoothness saves on a value; and for
 # each value whose far taps are missing.
 _START_BITS, _SMOOTH_START_BITS, _FAR_START_BITS = 12, 150, 1.0
+# From so many values and bits of noise, a mirrored fold has little left to save over a signed one.
+_SIGNED_COUNT, _SIGNED_NOISE = 1 << 18, 2.5
 _BEND_OF_A_WALK = 0.3  # bits, by which even a random walk's second differences exceed its first
 
 
@@ -147,17 +149,20 @@ class _Search:
         taps, params, gain = predictors.useful_taps(tiled, params, taps, geometry.picture, budget)
         if rival and gain < _LEAST_GAIN:
             return rival
+        is_signed = budget.trials and tiled.count >= _SIGNED_COUNT
+        if is_signed := is_signed and impression.noise >= _SIGNED_NOISE:
+            params = params._replace(fold=int(SignFold.SIGNED))
         if geometry.picture:
             pages = predictors.picture_pages(geometry.shape) if params.rows > 1 else [0]
             fit = predictors.fit_pages(tiled, params, taps, pages, budget)
         else:
             fit = predictors.fit_along_rows(tiled, params, taps, budget)
-        best = self._best_scale(subtract(tiled, taps, *fit, rough=False))
+        best = self._best_scale(subtract(tiled, taps, *fit, rough=is_signed))
         if budget.trials and not geometry.picture and geometry.rows <= _FEW_CHANNELS:
             other = predictors.fit_pages(tiled, params, taps, range(geometry.rows), budget)
-            classed = code(subtract(tiled, taps, *other, rough=False), best.scale)
+            classed = code(subtract(tiled, taps, *other, rough=is_signed), best.scale)
             best, fit = (classed, other) if classed.bits < best.bits else (best, fit)
-        if budget.trials:
+        if budget.trials and not is_signed:
             signed = fit[0]._replace(fold=int(SignFold.SIGNED))
             best = _shortest(
                 best, code(subtract(tiled, taps, signed, fit[1], rough=True), best.scale)
