@@ -23,9 +23,12 @@ _CACHE_LINE = 64
 _FIRST_TRY = 120_000  # bytes; the allocator serves so few without asking the system
 
 
-def run_in_arena(kernel: Callable[..., int], *args: Any) -> int:
-    """Call a kernel whose first argument is an arena. Returns its result, which is not positive."""
-    size = _FIRST_TRY
+def run_in_arena(kernel: Callable[..., int], *args: Any, extra: int = 0) -> int:
+    """Call a kernel whose first argument is an arena. Returns its result, which is not positive.
+
+    `extra` is a guess at the bytes that grow with the job, to save a second call.
+    """
+    size = _FIRST_TRY + extra
     while (result := kernel(scratch(size), *args)) > 0:
         size += result + _CACHE_LINE
     return result

@@ -6,7 +6,7 @@ also pays for planes, and the encoder keeps within what a stream's own size pays
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
 from squashcomp.errors import InputError, whole_number
@@ -34,10 +34,15 @@ class _Budget:
 _budget: ContextVar[_Budget | None] = ContextVar("budget", default=None)
 
 
-@contextmanager
-def plane_budget(max_bytes: int | None) -> Iterator[None]:
+def plane_budget(max_bytes: int | None) -> AbstractContextManager[None]:
     """Limit all that is decoded within, by this thread and by those that it starts for blocks."""
-    budget = None if max_bytes is None else _Budget(whole_number("max_bytes", max_bytes, 0))
+    if max_bytes is None:
+        return nullcontext()
+    return _within(_Budget(whole_number("max_bytes", max_bytes, 0)))
+
+
+@contextmanager
+def _within(budget: _Budget) -> Iterator[None]:
     token = _budget.set(budget)
     try:
         yield

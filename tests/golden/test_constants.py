@@ -26,7 +26,9 @@ FREE_AMONG_FROZEN = {
     "entropy.stages": "RAW_FROM_BITS",  # where an encoder escapes
     "models.common.gamma_code": "MAX_WORDS_EACH",  # an encoder's room, as are those like it
     "models.common.payload": "_LENGTH_BYTES",  # for accounts
-    "models.lane.codec": "NO_MASK NO_REFERENCES _NONSENSE",  # what a kernel takes and returns
+    "models.lane.codec": (  # what a kernel takes and returns
+        "NO_MASK NO_REFERENCES _NONSENSE _ARENA_BYTES_EACH _MOST_GUESSED"
+    ),
     "models.lane.decoding": "_MOST_WORDS_EACH_STEP",
     "models.lane.encoding": "VACANT _MOST_RAW_BITS _RAW_BYTES_EACH",
     "models.listing": "_RAW_BYTES_EACH",

@@ -61,6 +61,7 @@ PRECISIONS: list[tuple[Any, Any]] = [
 NO_MASK = items_of(np.zeros(0, np.uint8))
 NO_REFERENCES = np.zeros((0, 0))
 _NONSENSE = -1
+_ARENA_BYTES_EACH, _MOST_GUESSED = 8, 1 << 19  # beyond that, a second call is no loss
 
 
 def mask_items(spec: PlaneSpec) -> Items:
@@ -143,7 +144,8 @@ def decode(fields: FieldReader, spec: PlaneSpec) -> NDArray[Any]:
     def attempt(arena: Arena) -> int:
         return _decode(arena, read_buffer(FieldReader(stored)), coded, *given)
 
-    require(run_in_arena(attempt) == 0, "the lane engine's parameters make no sense")
+    extra = min(_ARENA_BYTES_EACH * spec.size, _MOST_GUESSED)
+    require(run_in_arena(attempt, extra=extra) == 0, "the lane engine's parameters make no sense")
     return np.ndarray(spec.shape, spec.dtype, data)
 
 
