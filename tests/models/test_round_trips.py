@@ -21,8 +21,8 @@ from tests.models.fuzz_planes import (
     check_table,
     long_round_trip,
     round_trip,
-    unfriendly,
 )
+from tests.models.unfriendly import unfriendly
 
 pytestmark = pytest.mark.filterwarnings("error")
 
