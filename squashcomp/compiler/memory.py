@@ -52,6 +52,11 @@ def recycling(function: Callable[[Job], Result]) -> Callable[[Job], Result]:
     return run
 
 
+def release_spares() -> None:
+    """Give back this thread's idle buffers, before work that takes its memory elsewhere."""
+    (_shelf.get() or []).clear()
+
+
 def _memory(size: int, zeroed: bool) -> Bytes:
     fresh, shelf = np.zeros if zeroed else np.empty, _shelf.get()
     if shelf is None or size < LEAST_RECYCLED:

@@ -7,6 +7,7 @@ measurements stop at the first, which reads the block once and gives a sample to
 import lzma
 import math
 
+from squashcomp.compiler.memory import release_spares
 from squashcomp.container.blocks import Method, Piece
 from squashcomp.container.fields import Buffer
 from squashcomp.search.general import pack_cm, pack_lzma, pack_zstd
@@ -51,6 +52,7 @@ def mixed_rival(data: Buffer, to_beat: int) -> Piece | None:
     if to_beat <= _LEAST_BYTES:
         return None
     sample = _sample(data, max(len(data) // _BYTES_PER_MIXED, _WIDE_SAMPLE), _WIDE_WINDOWS)
+    release_spares()
     mixed = pack_cm(sample)
     if mixed and len(sample) < len(data):
         estimate = len(mixed) / len(sample) * len(data)
@@ -104,6 +106,7 @@ class _Net:
         """The settings that suit items of this size, and then those of `xz -e`."""
         if not self._lzma_is_promising(preset):
             return []
+        release_spares()
         tried = [self._pack_aligned(self._data, preset)]
         if self._may_win(len(tried[0]), _SETTINGS_SLACK):
             tried.append(pack_lzma(self._data, preset | lzma.PRESET_EXTREME))

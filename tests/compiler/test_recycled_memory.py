@@ -59,3 +59,18 @@ def test_used_memory_changes_no_byte(monkeypatch, threads, shape):
         assert squashcomp.compress(array, threads=threads) == fresh
     assert make.info(fresh).blocks > 2
     make.assert_exact(squashcomp.decompress(fresh, threads=threads), array)
+
+
+def test_spare_buffers_can_be_given_back():
+    def held_after(release):
+        memory.aligned_empty(memory.LEAST_RECYCLED, "u8")
+        if release:
+            memory.release_spares()
+        return tracemalloc.get_traced_memory()[0]
+
+    tracemalloc.start()
+    try:
+        kept, released = map(memory.recycling(held_after), (False, True))
+    finally:
+        tracemalloc.stop()
+    assert kept - released > 7 * memory.LEAST_RECYCLED
