@@ -1,9 +1,9 @@
 """Choosing a plane's transforms and models by codelength, from the data alone.
 
 Each finder looks at a sample and may propose a split, which the evaluator prices. Below `max`, a
-finder that is sure is trusted: `bench/regret.py` shows that this loses little, and less than small
-crops would. The numeric models code the leaves, and the symbol model then takes over
-where it does better.
+finder that is sure is trusted, since that errs less than a small crop does; `bench/regret.py`
+measures the loss. The numeric models code the leaves, and the symbol model then takes over where it
+does better.
 """
 
 from typing import Any
