@@ -57,7 +57,7 @@ _FIRST_WEIGHTS = (0.06, 0.09, 0.0)  # for each kind of evidence
 _LEAST_RATE, _EXTRA_RATE, _RATE_HALF_LIFE = 0.0015, 0.008, 20_000  # the last in bytes
 _FINAL_RATE = 0.002
 _MOST_LOGIT = 20.0
-_LEAST_TABLE_BITS, _MOST_TABLE_BITS = 10, 21
+_LEAST_TABLE_BITS, _MOST_TABLE_BITS = 10, 20
 _BUCKET_BITS_EACH = 3  # log2 of the buckets for each byte
 
 
